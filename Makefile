@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test test-heavy lint bench chaos gallery lock
+
+setup: .venv/.installed
+
+.venv/.installed: requirements.txt pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet $$(grep '^uv==' requirements.txt)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	touch $@
+
+demo: setup
+	$(BIN)/seatrial demo
+
+test: setup
+	$(BIN)/pytest -m "not heavy"
+
+test-heavy: setup
+	$(BIN)/pytest -m heavy
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: setup
+	$(BIN)/python -m benchmarks.failover
+
+chaos: setup
+	$(BIN)/python -m benchmarks.chaos
+
+gallery: setup
+	$(BIN)/python -m benchmarks.defects --json
+
+lock:
+	$(BIN)/uv pip compile --quiet --all-extras --no-annotate --python-version 3.11 \
+		--custom-compile-command "make lock" pyproject.toml -o requirements.txt

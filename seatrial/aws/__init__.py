@@ -1,0 +1,1 @@
+"""The ports on boto3. No other product code calls it."""

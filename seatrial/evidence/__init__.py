@@ -1,0 +1,1 @@
+"""Pure: checks on what a job left behind."""

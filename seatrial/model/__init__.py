@@ -1,0 +1,1 @@
+"""Typed values and ports. Imports nothing else of Seatrial."""

@@ -1,0 +1,1 @@
+"""Pure: where and when a case runs, and what SageMaker's answers mean."""

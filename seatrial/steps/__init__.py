@@ -1,0 +1,1 @@
+"""What the Lambda tasks do, written against the ports."""

@@ -1,0 +1,1 @@
+"""Reading configuration and suites, telling traits, selecting cases, packaging scripts."""

@@ -1,0 +1,1 @@
+"""The built-in suites: what runs inside the image."""
