@@ -1,0 +1,70 @@
+"""The physical names of a gate's resources, which all derive from its `name`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Step = Literal[
+    "intake", "control", "plan", "launch", "watch", "judge", "record", "conclude", "reap", "sweep"
+]
+Role = Literal["isolated-job", "network-job", "pipeline"]
+
+SCRIPTS_PREFIX = "scripts/"
+JOB_LOG_GROUP = "/aws/sagemaker/TrainingJobs"
+EVENT_SOURCE = "seatrial"
+METRIC_NAMESPACE = "Seatrial"
+
+
+def output_prefix(*, network: bool) -> str:
+    """Where jobs write. A job with a network holds credentials, so it gets a prefix apart."""
+    return "network/" if network else "isolated/"
+
+
+@dataclass(frozen=True)
+class Names:
+    """The stacks create resources under these names; steps and commands find them again."""
+
+    gate: str
+
+    @property
+    def home_stack(self) -> str:
+        return f"{self.gate}-home"
+
+    def region_stack(self, region: str) -> str:
+        return f"{self.gate}-{region}"
+
+    @property
+    def table(self) -> str:
+        return f"{self.gate}-results"
+
+    @property
+    def run_machine(self) -> str:
+        return f"{self.gate}-run"
+
+    @property
+    def case_machine(self) -> str:
+        return f"{self.gate}-case"
+
+    @property
+    def topic(self) -> str:
+        return f"{self.gate}-verdicts"
+
+    @property
+    def ci_policy(self) -> str:
+        return f"{self.gate}-ci"
+
+    @property
+    def workload_prefix(self) -> str:
+        """Starts every job's and pipeline's name. Two hyphens keep gate `a` from `a-b`'s jobs."""
+        return f"{self.gate}--"
+
+    def function(self, step: Step) -> str:
+        return f"{self.gate}-{step}"
+
+    def bucket(self, account: str, region: str) -> str:
+        return f"{self.gate}-{account}-{region}"
+
+    def role(self, role: Role, region: str) -> str:
+        return f"{self.gate}-{region}-{role}"
+
+    def role_arn(self, role: Role, partition: str, account: str, region: str) -> str:
+        return f"arn:{partition}:iam::{account}:role/{self.role(role, region)}"
