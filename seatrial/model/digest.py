@@ -1,0 +1,79 @@
+"""Rows that belong to a digest or a tag, and so outlive any one run."""
+
+from dataclasses import dataclass
+
+from seatrial.model.case import Case
+from seatrial.model.rows import Row
+from seatrial.model.verdict import RanOn, Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Row):
+    """A pass or a failure of one definition on one digest. Only a failure replaces a pass."""
+
+    kind = "finding"
+
+    digest: str
+    name: str
+    verdict: Verdict
+    run_id: str
+    case_id: str
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.digest, self.name
+
+    @staticmethod
+    def name_for(case: Case, ran_on: RanOn) -> str:
+        return f"{case.fingerprint}#{ran_on}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Waiver(Row):
+    kind = "waiver"
+
+    digest: str
+    case_id: str
+    reason: str
+    author: str
+    created_at: float
+    until: float
+
+    @property
+    def key(self) -> tuple[str, str]:
+        # Each waiver keeps its own row: who waived what, and when, is never overwritten.
+        return self.digest, f"{self.case_id}#{self.created_at:017.6f}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sighting(Row):
+    """A tag of a digest that needs no more handling: its run exists, or a promotion set it."""
+
+    kind = "sighting"
+
+    repository: str
+    digest: str
+    tag: str
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return f"{self.repository}@{self.digest}", self.tag
+
+
+@dataclass(frozen=True, kw_only=True)
+class Promotion(Row):
+    """The newest run that has claimed a tag."""
+
+    kind = "promotion"
+
+    repository: str
+    tag: str
+    digest: str
+    run_id: str
+    run_created_at: float
+    pushed_at: float
+    writing_until: float = 0  # while the registry is being written, no other run may claim it
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.repository, self.tag

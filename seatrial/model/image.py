@@ -1,0 +1,44 @@
+"""Images: as the registry has them, and as a plan sees them."""
+
+from enum import StrEnum
+from typing import Literal
+
+from seatrial.model.value import Value
+
+Accelerator = Literal["cpu", "gpu", "neuron"]
+
+
+class ImageRef(Value):
+    """An image as a user names it: by tag, by digest, or both."""
+
+    repository: str
+    tag: str | None = None
+    digest: str | None = None
+
+
+class ImageRecord(Value):
+    """What the home region's registry holds for one digest."""
+
+    repository: str
+    digest: str
+    tags: tuple[str, ...] = ()
+    labels: dict[str, str] = {}
+    pushed_at: float = 0
+    runnable: bool = True  # False for signatures, attestations and other artifacts
+
+
+class Image(Value):
+    """An image and its traits. A trait that cannot be told is None, never a guess."""
+
+    repository: str
+    tags: tuple[str, ...] = ()
+    digest: str | None = None  # None only in a plan that was made without the registry
+    framework: str | None = None
+    version: str | None = None
+    accelerator: Accelerator | None = None
+
+
+class Replica(StrEnum):
+    PRESENT = "present"
+    ON_ITS_WAY = "on-its-way"
+    NOT_COMING = "not-coming"

@@ -1,0 +1,62 @@
+"""What is asked of SageMaker, and what it tells."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from seatrial.model.case import Case
+from seatrial.model.image import Image
+from seatrial.model.settings import Site
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    """One training job, or one pipeline with its executions, in one region."""
+
+    region: str
+    name: str
+    executions: int = 0  # 0 for a plain job
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """All that it takes to create a workload. The case's packages are already in the bucket."""
+
+    workload: Workload
+    case: Case
+    image: Image
+    site: Site
+    tags: Mapping[str, str]
+    pending_limit: int  # seconds, within SageMaker's bounds; only accelerated types take one
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    """A training job as DescribeTrainingJob showed it. Times are seconds since the epoch."""
+
+    name: str
+    region: str
+    status: str
+    secondary_status: str = ""
+    failure_reason: str = ""
+    started_at: float | None = None  # TrainingStartTime: it has instances, and is billed
+    ended_at: float | None = None
+    trained: bool = False  # it reached the secondary status Training
+    billed_seconds: float = 0  # for each instance; from its times where SageMaker does not say
+    description: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Observation:
+    """A workload at one moment."""
+
+    live: bool  # something is running, stopping, or may still start by itself
+    jobs: tuple[Job, ...] = ()  # for a pipeline, in the order of its executions
+    # Not live, no execution has failed, and `create` must be called to start the next one.
+    unfinished: bool = False
+    # Why a pipeline's execution ended badly without a job: its step's FailureReason, or its own.
+    failure: str = ""
+
+    @property
+    def started_at(self) -> float | None:
+        return self.jobs[0].started_at if self.jobs else None

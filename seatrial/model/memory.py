@@ -1,0 +1,67 @@
+"""What all cases and runs know together about regions. Hints order choices; none is a rule."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from seatrial.model.rows import Row
+
+ANY_TYPE = "*"
+_KEPT_FOR = 7 * 24 * 3600
+
+
+class Topic(StrEnum):
+    SHORTAGE = "shortage"
+    SUCCESS = "success"
+    NOT_OFFERED = "not-offered"
+    QUOTA_TOO_SMALL = "quota-too-small"
+    QUOTA_BUSY = "quota-busy"  # kept under ANY_TYPE, since one quota spans all types
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hint(Row):
+    """The last time that something happened to an instance type in a region."""
+
+    kind = "hint"
+
+    instance_type: str
+    region: str
+    topic: Topic
+    at: float
+    instance_count: int = 0  # of the request that met it
+    detail: str = ""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.instance_type, f"{self.region}#{self.topic}"
+
+    @property
+    def expires_at(self) -> float:
+        return self.at + _KEPT_FOR
+
+
+@dataclass(frozen=True, kw_only=True)
+class Waiter(Row):
+    """A case that has no request out, because quota or budget is held by others."""
+
+    kind = "waiter"
+
+    run_id: str
+    case_id: str
+    instance_type: str
+    regions: tuple[str, ...]  # where it would run
+    since: float  # when the case began: the oldest goes first
+    until: float  # a waiter that died is ignored after this
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return ANY_TYPE, f"{self.run_id}#{self.case_id}"
+
+    @property
+    def expires_at(self) -> float:
+        return self.until
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    hints: tuple[Hint, ...] = ()
+    waiters: tuple[Waiter, ...] = ()

@@ -1,0 +1,78 @@
+"""A run as users and their programs see it. Fields are only ever added."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from seatrial.model.case import NotSelected
+from seatrial.model.image import Image
+from seatrial.model.value import Value
+from seatrial.model.verdict import Check, Rank, RanOn, Verdict
+
+
+class AttemptResult(Value):
+    region: str
+    job: str
+    outcome: str | None = Field(description="How it ended; null while it is live.")
+    state: Literal["requested", "waiting", "running", "stopping", "ended"]
+    detail: str = ""
+    hedge: bool = False
+    judged: bool = False
+    jobs: tuple[str, ...] = Field((), description="The training jobs that it ran.")
+    created_at: datetime
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    cost: float = Field(0, description="US dollars, from the price table.")
+
+
+class WaiverResult(Value):
+    case: str
+    reason: str
+    author: str
+    created_at: datetime
+    expires_at: datetime
+    active: bool
+
+
+class CaseResult(Value):
+    id: str
+    verdict: Verdict | None = Field(description="Null while the case goes on.")
+    reason: str = Field(description="The grounds of the verdict, or what the case is doing.")
+    region: str | None = None
+    instance_type: str
+    instance_count: int
+    checks: tuple[Check, ...] = ()
+    attempts: tuple[AttemptResult, ...] = ()
+    metrics: dict[str, float] = {}
+    curves: dict[str, tuple[float | None, ...]] = {}
+    ranks: tuple[Rank, ...] = ()
+    log_tail: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    reused_from: str | None = Field(None, description="The run whose verdict this repeats.")
+    waived: bool = False
+    cost: float = 0
+
+
+class Result(Value):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    schema_version: Literal[1] = Field(1, alias="schema")
+    run_id: str
+    verdict: Verdict | None = Field(description="Null while the run goes on.")
+    reason: str = ""
+    standing: Verdict | None = Field(
+        description="The verdict as it stands now: less the cases that are waived, plus any "
+        "failure that another run has since found in one of its cases. Exit codes follow it."
+    )
+    ran_on: RanOn
+    partial: bool = Field(False, description="A partial run never stands as the image's pass.")
+    image: Image
+    cases: tuple[CaseResult, ...] = ()
+    not_selected: tuple[NotSelected, ...] = ()
+    waivers: tuple[WaiverResult, ...] = ()
+    promoted: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    cost: float = 0
+    created_at: datetime
+    ended_at: datetime | None = None

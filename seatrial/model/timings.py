@@ -1,0 +1,50 @@
+"""How long the gate waits for things, in seconds. The defaults are those of a real deployment."""
+
+from seatrial.model.value import Value
+
+
+class Timings(Value):
+    race_poll: float = 5  # while several fresh requests could each start at any moment
+    poll: float = 15
+    slow_poll: float = 60  # once a request or a job is older than `young`
+    young: float = 1200
+    overdue: float = 270  # a healthy job is pending for 2 to 4 minutes
+    pending_patience: float = 1800  # a job still pending after this is stopped
+    backoff: float = 30  # before a region is asked again; doubles each time
+    max_backoff: float = 300
+    throttle_backoff: float = 2
+    shortage_memory: float = 6 * 3600
+    quota_memory: float = 3600
+    refusal_memory: float = 6 * 3600  # a type not offered, or a quota too small
+    # A create call can land until its Lambda has timed out (60 s), so this must be longer.
+    lease: float = 90
+    sibling_patience: float = 30  # for a sight of every racer before one is chosen
+    stop_patience: float = 300  # for stopped jobs to end; then they are left to the reaper
+    overrun_patience: float = 3600  # past a job's timeout, for SageMaker to end it
+    log_settle: float = 90  # for a job's last lines to reach CloudWatch
+    # Each Lambda task adds 9 events to a history of at most 25,000. A case gets `free_turns`
+    # tasks, and one more for each `turn_interval` that passes.
+    free_turns: int = 450
+    turn_interval: float = 75
+    start_patience: float = 120  # for a run's execution to appear; then the reaper starts it
+    sweep_window: float = 24 * 3600
+
+
+OFFLINE_TIMINGS = Timings(
+    race_poll=1,
+    poll=1,
+    slow_poll=3,
+    young=60,
+    overdue=4,
+    pending_patience=10,
+    backoff=2,
+    max_backoff=10,
+    throttle_backoff=1,
+    lease=10,
+    sibling_patience=5,
+    stop_patience=30,
+    log_settle=0,
+    free_turns=5000,
+    turn_interval=5,
+    start_patience=20,
+)

@@ -1,0 +1,62 @@
+"""Verdicts, and how those of cases add up to that of a run."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from seatrial.model.value import Value
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def exit_code(self) -> int:
+        return {Verdict.PASSED: 0, Verdict.FAILED: 1, Verdict.INCONCLUSIVE: 3}[self]
+
+
+class RanOn(StrEnum):
+    AWS = "aws"
+    CONTAINER = "container"
+    SANDBOX = "sandbox"
+
+
+class Check(Value):
+    name: str
+    ok: bool
+    detail: str = ""
+
+
+class Rank(Value):
+    """What one expected rank left behind."""
+
+    rank: int
+    ok: bool
+    host: str | None = None
+    device: str | None = None
+
+
+class Assessment(Value):
+    """A case's verdict with its grounds. It is stored in one row, so keep it under 100 KB."""
+
+    verdict: Verdict
+    reason: str
+    checks: tuple[Check, ...] = ()
+    metrics: dict[str, float] = {}
+    curves: dict[str, tuple[float | None, ...]] = {}  # None stands for NaN and infinity
+    ranks: tuple[Rank, ...] = ()
+    log_tail: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what a reader must know, such as that a CPU stood in
+
+
+def inconclusive(reason: str) -> Assessment:
+    return Assessment(verdict=Verdict.INCONCLUSIVE, reason=reason)
+
+
+def combine(verdicts: Iterable[Verdict | None]) -> Verdict:
+    """A run's verdict, from one entry for each case of its plan."""
+    seen = set(verdicts)
+    if Verdict.FAILED in seen:
+        return Verdict.FAILED
+    return Verdict.PASSED if seen == {Verdict.PASSED} else Verdict.INCONCLUSIVE
