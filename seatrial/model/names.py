@@ -8,15 +8,9 @@ Step = Literal[
 ]
 Role = Literal["isolated-job", "network-job", "pipeline"]
 
-SCRIPTS_PREFIX = "scripts/"
 JOB_LOG_GROUP = "/aws/sagemaker/TrainingJobs"
 EVENT_SOURCE = "seatrial"
 METRIC_NAMESPACE = "Seatrial"
-
-
-def output_prefix(*, network: bool) -> str:
-    """Where jobs write. A job with a network holds credentials, so it gets a prefix apart."""
-    return "network/" if network else "isolated/"
 
 
 @dataclass(frozen=True)
