@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from hypothesis import settings
 
 for name in [name for name in os.environ if name.startswith(("AWS_", "CDK_"))]:
@@ -20,3 +21,13 @@ os.environ.update(
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def emulator(tmp_path_factory):
+    """The patched emulator with nothing deployed. Tests share it, so each picks its own names."""
+    from seatrial.offline.emulator.process import Emulator
+
+    emulator = Emulator("us-west-2")
+    with emulator.running(tmp_path_factory.mktemp("emulator"), os.environ["AWS_ENDPOINT_URL"]):
+        yield emulator

@@ -1,0 +1,79 @@
+"""Serves the patched emulator until standard input closes, which it does if the parent dies."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from ministack import app
+
+from . import Json, functions, permissions, registry
+
+PATCHES: dict[str, Callable[[], None]] = {
+    "error-types": functions.report_error_types,
+    "worker-limit": functions.queue_invocations,
+    "runtime": functions.use_own_runtime,
+    "replication": registry.add_replication,
+    "pushes": registry.announce_pushes,
+    "descriptions": registry.describe_as_ecr_does,
+    "blob-addresses": registry.serve_blobs_locally,
+    "secure-transport": permissions.trust_loopback,
+    "machine-roles": permissions.enforce_machine_roles,
+    "denials": permissions.record_denials,
+}
+CONTROLS: dict[str, Callable[..., object]] = {
+    "push": registry.push,
+    "delay-replicas": registry.delay_replicas,
+    "credentials": permissions.credentials,
+    "allows": permissions.allows,
+    "denials": lambda: permissions.DENIALS,
+}
+CONTROL_PATH = "/_seatrial/"
+
+
+def add_controls() -> None:
+    """Answers the session's own requests, which no AWS API could carry."""
+    serve = app.app
+
+    async def route(
+        scope: Json, receive: Callable[[], Awaitable[Json]], send: Callable[[Json], Awaitable[Any]]
+    ) -> None:
+        if not scope.get("path", "").startswith(CONTROL_PATH):
+            await serve(scope, receive, send)
+            return
+        message = await receive()
+        body = message["body"]
+        while message.get("more_body"):
+            message = await receive()
+            body += message["body"]
+        answer = CONTROLS[scope["path"].removeprefix(CONTROL_PATH)](**json.loads(body))
+        await send({"type": "http.response.start", "status": 200, "headers": []})
+        await send({"type": "http.response.body", "body": json.dumps(answer).encode()})
+
+    app.app = route
+
+
+def end_with_parent(scratch: str) -> None:
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    shutil.rmtree(scratch, ignore_errors=True)
+    os.killpg(0, signal.SIGKILL)  # This process leads a group that holds only it and its Lambdas.
+
+
+def main() -> None:
+    settings = json.loads(sys.argv.pop())
+    os.chdir(settings["scratch"])
+    threading.Thread(target=end_with_parent, args=(settings["scratch"],), daemon=True).start()
+    for name, apply in PATCHES.items():
+        if name not in settings["without"]:
+            apply()
+    add_controls()
+    app.main()
+
+
+if __name__ == "__main__":
+    main()

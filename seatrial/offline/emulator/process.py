@@ -1,0 +1,136 @@
+"""Starts and stops the emulator, and sends it the requests that no AWS API could carry."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import cached_property
+from http.client import HTTPConnection
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import boto3
+from botocore.config import Config
+
+from seatrial.offline import tools
+from seatrial.offline.errors import OfflineError
+from seatrial.offline.images import StandInImage
+from seatrial.offline.variables import offline_variables
+
+_START_SECONDS = 120
+_LOG_LINES_IN_AN_ERROR = 20
+
+
+class Emulator:
+    """Its address is known before it starts: it and the SageMaker endpoint need each other."""
+
+    def __init__(self, home_region: str) -> None:
+        self.home_region = home_region
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port: int = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._clients: dict[tuple[str, str, str | None], Any] = {}
+        self._lock = Lock()
+
+    @contextmanager
+    def running(
+        self, scratch: Path, sagemaker_url: str, *, without: Collection[str] = ()
+    ) -> Iterator[None]:
+        """The emulator removes `scratch` when it ends, which it does even if we are killed."""
+        variables = offline_variables(self.home_region, self.url, sagemaker_url) | {
+            "PATH": os.defpath,
+            "HOME": str(scratch),
+            "TMPDIR": str(scratch),
+            "S3_DATA_DIR": str(scratch / "s3"),
+            "STATE_DIR": str(scratch / "state"),
+            "BIND_HOST": "127.0.0.1",
+            "GATEWAY_PORT": str(self.port),
+            "MINISTACK_REGION": self.home_region,
+            "AUTH": "true",
+            "LOG_LEVEL": "WARNING",
+            "SFTP_ENABLED": "0",
+            "IOT_MTLS_ENABLED": "0",
+            "LAMBDA_EXECUTOR": "local",
+            # Given an engine, ministack would remove the containers of any other ministack.
+            "DOCKER_HOST": f"unix://{scratch}/no-engine",
+            "SEATRIAL_LAMBDA_PYTHON": str(tools.lambda_runtime().python),
+        }
+        settings = json.dumps({"scratch": str(scratch), "without": list(without)})
+        log = scratch / "emulator.log"
+        with (
+            log.open("w") as output,
+            subprocess.Popen(  # Leaving the block closes its standard input, and waits.
+                [tools.emulator().python, "-m", "patches", settings],
+                cwd=Path(__file__).parent,
+                env=variables,
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            ) as process,
+        ):
+            self._wait_until_up(process, log)
+            yield
+
+    def client(self, service: str, region: str | None = None, role_arn: str | None = None) -> Any:
+        """A boto3 client, as the account's root or as a role."""
+        key = (service, region or self.home_region, role_arn)
+        with self._lock:
+            if key not in self._clients:
+                keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
+                if role_arn:
+                    keys = self._ask("credentials", role_arn=role_arn)
+                config = Config(proxies={}, read_timeout=300, max_pool_connections=50)
+                create: Any = self._session.client
+                self._clients[key] = create(
+                    service, key[1], endpoint_url=self.url, config=config, **keys
+                )
+            return self._clients[key]
+
+    @cached_property
+    def _session(self) -> boto3.Session:
+        return boto3.Session()
+
+    def push(self, repository: str, tag: str, image: StandInImage, *, age: float = 0) -> str:
+        """Returns the digest. An image with an `age` was pushed that long ago, with no event."""
+        parts = {"manifest": image.manifest, "config": image.config}
+        where = {"region": self.home_region, "repository": repository, "tag": tag}
+        return str(self._ask("push", age=age, **where, **parts))
+
+    def delay_replicas(self, seconds: Mapping[str, float | None]) -> None:
+        """How long later pushes take to reach each region. None is never."""
+        self._ask("delay-replicas", delays=seconds)
+
+    def access_key(self, role_arn: str) -> str:
+        return str(self._ask("credentials", role_arn=role_arn)["aws_access_key_id"])
+
+    def allows(
+        self, access_key: str, region: str, action: str, resource: str, context: Mapping[str, Any]
+    ) -> bool:
+        call = {"action": action, "resource": resource, "context": context}
+        return bool(self._ask("allows", access_key=access_key, region=region, **call))
+
+    def denials(self) -> list[dict[str, str]]:
+        """Every call that IAM has refused: its `caller`, its `action` and what it was `on`."""
+        return list(self._ask("denials"))
+
+    def _ask(self, control: str, **arguments: object) -> Any:
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=_START_SECONDS)) as connection:
+            connection.request("POST", f"/_seatrial/{control}", json.dumps(arguments))
+            return json.load(connection.getresponse())
+
+    def _wait_until_up(self, process: subprocess.Popen[bytes], log: Path) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while process.poll() is None and time.monotonic() < deadline:
+            try:
+                self.denials()
+            except OSError:
+                time.sleep(0.1)
+            else:
+                return
+        tail = log.read_text().splitlines()[-_LOG_LINES_IN_AN_ERROR:]
+        raise OfflineError("\n".join(["the emulator did not start. Its last words:", *tail]))
