@@ -43,6 +43,14 @@ class Names:
         return f"{self.gate}-verdicts"
 
     @property
+    def alarm_topic(self) -> str:
+        return f"{self.gate}-alarms"
+
+    @property
+    def dead_letters(self) -> str:
+        return f"{self.gate}-dead-letters"
+
+    @property
     def ci_policy(self) -> str:
         return f"{self.gate}-ci"
 
@@ -50,6 +58,10 @@ class Names:
     def workload_prefix(self) -> str:
         """Starts every job's and pipeline's name. Two hyphens keep gate `a` from `a-b`'s jobs."""
         return f"{self.gate}--"
+
+    def prefix_for(self, network: bool) -> str:
+        """Jobs with a network hold credentials. Their names keep them to their own log streams."""
+        return f"{self.workload_prefix}net-" if network else self.workload_prefix
 
     def function(self, step: Step) -> str:
         return f"{self.gate}-{step}"
