@@ -1,0 +1,186 @@
+"""The life of one training job."""
+
+from collections.abc import Callable, Mapping
+from math import inf
+from typing import Any, Protocol
+
+from seatrial.offline.sagemaker.fate import Fate
+from seatrial.offline.sagemaker.timeline import Timeline
+
+CAPACITY_ERROR = (
+    "CapacityError: Unable to provision requested ML compute capacity. "
+    "Please retry using a different ML instance type."
+)
+INSUFFICIENT_CAPACITY = "InsufficientCapacityError: The job timed out while waiting for capacity."
+INTERNAL_ERROR = "InternalServerError: We encountered an internal error. Please try again."
+PULL_ERROR = (
+    "ClientError: Cannot pull algorithm container. "
+    "Either the image does not exist or its permissions are incorrect."
+)
+_FAILURES_WITHOUT_INSTANCES = {
+    "capacity-error": CAPACITY_ERROR,
+    "insufficient-capacity": INSUFFICIENT_CAPACITY,
+    "internal-error": INTERNAL_ERROR,
+}
+_DEFAULT_RUNTIME_LIMIT = 24 * 3600
+_MAX_FAILURE_REASON = 1024
+
+
+class Runner(Protocol):
+    """Whatever runs the jobs that got instances."""
+
+    def start(self, job: "TrainingJob") -> None:
+        """Sooner or later calls `job.train`, and then `job.complete` or `job.fail`."""
+
+    def stop(self, job: "TrainingJob") -> None:
+        """Sooner or later calls `job.halt`, unless the job ends by itself first."""
+
+
+class TrainingJob:
+    """The truth about a job. Its times are seconds since the epoch."""
+
+    def __init__(
+        self, region: str, arn: str, request: Mapping[str, Any], timeline: Timeline, runner: Runner
+    ) -> None:
+        self.region = region
+        self.arn = arn
+        self.request = request
+        self.name: str = request["TrainingJobName"]
+        self.instances = _instances(request.get("ResourceConfig", {}))
+        self.timeline = timeline
+        self.status = "InProgress"
+        self.transitions = [("Starting", timeline.now)]
+        self.failure_reason = ""
+        self.created_at = timeline.now
+        self.started_at: float | None = None
+        self.ended_at: float | None = None
+        self.unbilled_seconds = 0.0  # spent waiting for this machine, which AWS would not do
+        self.when_ended: list[Callable[[], None]] = []
+        self._runner = runner
+        self._stopped_as = "Stopped"
+
+    @property
+    def instance_type(self) -> str:
+        return next(iter(self.instances))
+
+    @property
+    def instance_count(self) -> int:
+        return sum(self.instances.values())
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {tag["Key"]: tag["Value"] for tag in self.request.get("Tags", ())}
+
+    @property
+    def secondary_status(self) -> str:
+        return self.transitions[-1][0]
+
+    @property
+    def live(self) -> bool:
+        """It holds quota: pending and stopping jobs do."""
+        return self.ended_at is None
+
+    @property
+    def trained(self) -> bool:
+        return any(status == "Training" for status, _ in self.transitions)
+
+    @property
+    def billed_seconds(self) -> float:
+        """For each instance, so far."""
+        if self.started_at is None:
+            return 0
+        end = self.timeline.now if self.ended_at is None else self.ended_at
+        return max(end - self.started_at - self.unbilled_seconds, 0)
+
+    def queue(self, fate: Fate) -> None:
+        wait = inf if fate.outcome == "pending" else fate.wait
+        if wait > 0:
+            self._enter("Pending")
+        if wait > self._pending_limit:
+            fate, wait = Fate("pending-timeout"), self._pending_limit
+        self.timeline.after(wait, lambda: self._leave_queue(fate))
+
+    def train(self) -> None:
+        """The image has started, and the runtime limit with it."""
+        if self.status == "InProgress":
+            self._enter("Training")
+            limit = self._limits.get("MaxRuntimeInSeconds", _DEFAULT_RUNTIME_LIMIT)
+            self.timeline.after(limit, self._overrun)
+
+    def complete(self) -> None:
+        self._end("Completed", "Completed")
+
+    def fail(self, reason: str) -> None:
+        self._end("Failed", "Failed", reason)
+
+    def halt(self) -> None:
+        """A stop has taken effect."""
+        self._end("Stopped", self._stopped_as)
+
+    def stop(self, unstarted_seconds: float = 0) -> None:
+        """Begin to stop. A job without instances never gets any, and ends after the given time."""
+        if self.status != "InProgress":
+            return
+        self.status = "Stopping"
+        self._enter("Stopping")
+        if self.started_at is None:
+            self.timeline.after(unstarted_seconds, self.halt)
+        else:
+            self._runner.stop(self)
+
+    @property
+    def _limits(self) -> Mapping[str, int]:
+        limits: Mapping[str, int] = self.request.get("StoppingCondition", {})
+        return limits
+
+    @property
+    def _pending_limit(self) -> float:
+        accelerated = self.instance_type.startswith(("ml.p", "ml.g", "ml.trn", "ml.inf"))
+        return self._limits.get("MaxPendingTimeInSeconds", inf) if accelerated else inf
+
+    def _leave_queue(self, fate: Fate) -> None:
+        if self.status != "InProgress":
+            return
+        if fate.outcome == "pending-timeout":
+            self._end("Stopped", "MaxWaitTimeExceeded")
+        elif fate.outcome in _FAILURES_WITHOUT_INSTANCES:
+            self.fail(_FAILURES_WITHOUT_INSTANCES[fate.outcome])
+        else:
+            self.started_at = self.timeline.now
+            self._enter("Downloading")
+            if fate.outcome == "pull-error":
+                self.fail(PULL_ERROR)
+            else:
+                self._runner.start(self)
+
+    def _overrun(self) -> None:
+        if self.status == "InProgress":
+            self._stopped_as = "MaxRuntimeExceeded"
+            self.stop()
+
+    def _enter(self, secondary_status: str) -> None:
+        self.transitions.append((secondary_status, self.timeline.now))
+
+    def _end(self, status: str, secondary_status: str, reason: str = "") -> None:
+        if not self.live:
+            return
+        if self._stopped_as == "MaxRuntimeExceeded":
+            # An overrun stands, however the job then ends within its grace.
+            status, secondary_status, reason = "Stopped", self._stopped_as, ""
+        self.status = status
+        self.failure_reason = reason[:_MAX_FAILURE_REASON]
+        self.ended_at = self.timeline.now
+        self._enter(secondary_status)
+        for listener in self.when_ended:
+            listener()
+
+
+def _instances(resources: Mapping[str, Any]) -> dict[str, int]:
+    """How many of each type. Of a list of preferences, the first is granted."""
+    groups = resources.get("InstanceGroups") or resources.get("InstancePreferences", [])[:1]
+    instances: dict[str, int] = {}
+    for group in groups or [resources]:
+        kind = group.get("InstanceType", "")
+        number = group.get("InstanceCount", resources.get("InstanceCount", 1))
+        instances[kind] = instances.get(kind, 0) + number
+    return instances

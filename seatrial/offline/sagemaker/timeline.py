@@ -1,0 +1,29 @@
+"""Things that are due at a time, and happen when somebody next looks."""
+
+import heapq
+from collections.abc import Callable
+from itertools import count
+from math import inf
+
+from seatrial.model.ports import Clock
+
+
+class Timeline:
+    """While an event runs, `now` is the time it was due: a late look changes no history."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._events: list[tuple[float, int, Callable[[], None]]] = []
+        self._order = count()
+        self.now = clock.now()
+
+    def after(self, seconds: float, event: Callable[[], None]) -> None:
+        if seconds < inf:
+            heapq.heappush(self._events, (self.now + seconds, next(self._order), event))
+
+    def catch_up(self) -> None:
+        present = max(self._clock.now(), self.now)
+        while self._events and self._events[0][0] <= present:
+            self.now, _, event = heapq.heappop(self._events)
+            event()
+        self.now = present
