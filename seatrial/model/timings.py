@@ -27,6 +27,7 @@ class Timings(Value):
     free_turns: int = 450
     turn_interval: float = 75
     start_patience: float = 120  # for a run's execution to appear; then the reaper starts it
+    replica_patience: float = 120  # for the registry to show that it is copying a new image
     sweep_window: float = 24 * 3600
 
 
@@ -47,4 +48,5 @@ OFFLINE_TIMINGS = Timings(
     free_turns=5000,
     turn_interval=5,
     start_patience=20,
+    replica_patience=0,
 )

@@ -1,0 +1,13 @@
+"""The Run machine's last task, which writes and announces the verdict."""
+
+from seatrial.handlers import deployment
+from seatrial.handlers.observed import Event, count, observed
+from seatrial.model.environment import Metric
+from seatrial.steps.conclude import conclude
+
+
+@observed
+def handler(event: Event) -> dict[str, str]:
+    verdict = conclude(deployment.gate(), event["run_id"])
+    count(Metric[f"RUNS_{verdict.name}"])
+    return {"verdict": verdict.value}

@@ -1,0 +1,26 @@
+"""Takes the commands of the command line."""
+
+from pydantic import TypeAdapter, ValidationError
+
+from seatrial.handlers import deployment
+from seatrial.handlers.observed import Event, observed
+from seatrial.model.commands import Command, Reply
+from seatrial.steps.control import control
+
+
+@observed
+def handler(event: Event) -> Event:
+    try:
+        command: Command = TypeAdapter(Command).validate_python(event)
+    except ValidationError as error:
+        return _refusal(error).model_dump(mode="json")
+    return control(deployment.gate(), deployment.catalog(), command).model_dump(mode="json")
+
+
+def _refusal(error: ValidationError) -> Reply:
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"])) or "action"
+    return Reply(
+        error=f"the deployed gate cannot read the command ({where}: {problem['msg']}). "
+        "If the command line is newer than the gate, deploy again."
+    )

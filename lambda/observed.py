@@ -1,0 +1,64 @@
+"""Structured logs and metrics, around every handler."""
+
+import logging
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, TypeVar
+
+from aws_lambda_powertools import Logger
+from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
+
+from seatrial.handlers import deployment
+from seatrial.model.environment import METRIC_DIMENSION, Metric
+from seatrial.model.errors import CapacityError, Conflict, Unavailable
+from seatrial.model.names import METRIC_NAMESPACE
+
+Event = dict[str, Any]
+Output = TypeVar("Output")
+
+# It takes over the standard logger of this name, which the steps write to.
+logger = Logger(service="seatrial", utc=True)
+logging.getLogger("seatrial").propagate = False
+
+
+def observed(handle: Callable[[Event], Output]) -> Callable[[Event, object], Output]:
+    """Errors pass through unchanged: the state machines match them by name."""
+
+    @wraps(handle)
+    def handler(event: Event, context: object) -> Output:
+        logger.clear_state()
+        logger.append_keys(
+            step=handle.__module__.rpartition(".")[2],
+            request_id=getattr(context, "aws_request_id", None),
+        )
+        identify(event)
+        try:
+            return handle(event)
+        except CapacityError as error:
+            logger.info("moving to the next region: %s", error)
+            count(Metric.FAILOVERS)
+            raise
+        except (Unavailable, Conflict) as error:
+            logger.warning("the step will be tried again: %r", error)
+            count(Metric.STEP_RETRIES)
+            raise
+        except Exception:
+            logger.exception("the step failed")
+            count(Metric.STEP_FAILURES)
+            raise
+
+    return handler
+
+
+def identify(ids: Mapping[str, Any]) -> None:
+    """Adds the ids of the run and the case to every later line of this invocation."""
+    logger.append_keys(**{key: ids[key] for key in ("run_id", "case_id") if ids.get(key)})
+
+
+def count(metric: Metric, value: int = 1) -> None:
+    """Writes the metric to the log, where CloudWatch picks it up without a call."""
+    if value:
+        metrics = EphemeralMetrics(namespace=METRIC_NAMESPACE)
+        metrics.add_dimension(METRIC_DIMENSION, deployment.gate().settings.name)
+        metrics.add_metric(metric.value, MetricUnit.Count, value)
+        metrics.flush_metrics()

@@ -1,0 +1,17 @@
+"""The Case machine's last task, which writes the verdict."""
+
+from seatrial.handlers import deployment
+from seatrial.handlers.observed import Event, count, logger, observed
+from seatrial.model.environment import Metric
+from seatrial.steps.record import record
+
+
+@observed
+def handler(event: Event) -> dict[str, str]:
+    error = event.get("error") or None
+    verdict = record(deployment.gate(), event["run_id"], event["case_id"], error)
+    if error:  # a step that timed out or ran out of memory could not count itself
+        logger.error("the case ended on an error: %s", error)
+        count(Metric.STEP_FAILURES)
+    count(Metric[f"CASES_{verdict.name}"])
+    return {"verdict": verdict.value}

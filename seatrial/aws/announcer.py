@@ -1,0 +1,104 @@
+"""Tells of a run's end, on EventBridge for programs and on SNS for people."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from seatrial.aws.errors import translated
+from seatrial.model.errors import Unavailable
+from seatrial.model.names import EVENT_SOURCE
+from seatrial.model.result import CaseResult, Result
+from seatrial.model.verdict import Verdict
+
+DETAIL_TYPE = "Run Ended"
+# These keep the largest run far below the 256 KB that either service takes.
+_MAX_CASES = 50
+_MAX_TAGS = 20
+_MAX_TEXT = 300
+_MAX_SUBJECT = 99
+_WORST_FIRST = (Verdict.FAILED, Verdict.INCONCLUSIVE, None, Verdict.PASSED)
+
+
+class EventAnnouncer:
+    def __init__(self, client_of: Callable[[str], Any], gate: str, topic_arn: str) -> None:
+        self._client_of = client_of
+        self._gate = gate
+        self._topic = topic_arn
+
+    def announce(self, result: Result) -> None:
+        detail = _detail(self._gate, result)
+        self._put_event(detail)
+        filterable = {
+            "verdict": str(result.verdict),
+            "repository": result.image.repository,
+            "ran_on": str(result.ran_on),
+        }
+        with translated():
+            self._client_of("sns").publish(
+                TopicArn=self._topic,
+                Subject=_line(_headline(detail), _MAX_SUBJECT),
+                Message=_message(detail),
+                MessageAttributes={
+                    name: {"DataType": "String", "StringValue": value}
+                    for name, value in filterable.items()
+                },
+            )
+
+    def _put_event(self, detail: dict[str, Any]) -> None:
+        text = json.dumps(detail, ensure_ascii=False)
+        with translated():
+            reply = self._client_of("events").put_events(
+                Entries=[{"Source": EVENT_SOURCE, "DetailType": DETAIL_TYPE, "Detail": text}]
+            )
+        if reply.get("FailedEntryCount"):  # the call succeeds even when its one entry does not
+            raise Unavailable(f"EventBridge dropped the event: {reply['Entries'][0]}")
+
+
+def _detail(gate: str, result: Result) -> dict[str, Any]:
+    """A summary of the result, with the same field names."""
+    kept = {"schema_version", "run_id", "verdict", "standing", "ran_on", "partial", "image"}
+    detail = result.model_dump(mode="json", include=kept | {"promoted", "cost", "ended_at"})
+    del detail["image"]["tags"][_MAX_TAGS:]
+    for trait in ("framework", "version"):  # they may come from the image's own labels
+        detail["image"][trait] = detail["image"][trait] and _line(detail["image"][trait])
+    counts = Counter(case.verdict for case in result.cases)
+    cases = sorted(result.cases, key=lambda case: _WORST_FIRST.index(case.verdict))
+    return detail | {
+        "gate": gate,
+        "reason": _line(result.reason),
+        "counts": {verdict.value: counts[verdict] for verdict in Verdict},
+        "cases": [_case(case) for case in cases[:_MAX_CASES]],
+        "cases_omitted": len(cases[_MAX_CASES:]),
+    }
+
+
+def _case(case: CaseResult) -> dict[str, Any]:
+    summary = case.model_dump(mode="json", include={"id", "verdict", "region", "waived"})
+    return summary | {"reason": _line(case.reason)}
+
+
+def _headline(detail: dict[str, Any]) -> str:
+    image = detail["image"]
+    name = f":{image['tags'][0]}" if image["tags"] else f"@{image['digest']}"
+    partial = " (partial)" if detail["partial"] else ""
+    return f"{detail['gate']}: {detail['verdict']}{partial}: {image['repository']}{name}"
+
+
+def _message(detail: dict[str, Any]) -> str:
+    lines = [_headline(detail), detail["reason"], ""]
+    for case in detail["cases"]:
+        waived = " (waived)" if case["waived"] else ""
+        lines.append(f"{case['id']}  {case['verdict']}{waived}  {case['reason']}")
+    if detail["cases_omitted"]:
+        lines.append(f"and {detail['cases_omitted']} more")
+    lines += ["", f"Digest: {detail['image']['digest']}", f"Ran on: {detail['ran_on']}"]
+    lines += [f"Promoted to: {tag}" for tag in detail["promoted"]]
+    lines += [f"Cost: ${detail['cost']:.2f}", f"Details: seatrial show {detail['run_id']}"]
+    return "\n".join(lines)
+
+
+def _line(text: str, limit: int = _MAX_TEXT) -> str:
+    """A job's text cannot start a line of its own, or steer a terminal."""
+    line = "".join(each if each.isprintable() else " " for each in text[: limit + 1])
+    return line if len(line) <= limit else f"{line[: limit - 3]}..."

@@ -1,0 +1,91 @@
+"""What a job left in S3 and CloudWatch Logs, read a piece at a time."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import IO, Any, Literal
+
+from seatrial.aws.errors import tolerating, translated
+from seatrial.model.job import Job
+from seatrial.model.names import JOB_LOG_GROUP
+
+_BUFFER_BYTES = 2**20
+
+
+class JobEvidence:
+    def __init__(
+        self, job: Job, s3_for: Callable[[str], Any], logs_for: Callable[[str], Any]
+    ) -> None:
+        self.job = job
+        self._s3_for = s3_for
+        self._logs_for = logs_for
+
+    @contextmanager
+    def archive(self, part: Literal["model", "output"]) -> Iterator[IO[bytes] | None]:
+        bucket, prefix = _folder(self.job.description["OutputDataConfig"]["S3OutputPath"])
+        key = f"{prefix}{self.job.name}/output/{part}.tar.gz"
+        body = None
+        # Only a missing key means that the job left none. Any other refusal is not its fault.
+        with tolerating("NoSuchKey"):
+            body = self._s3_for(self.job.region).get_object(Bucket=bucket, Key=key)["Body"]
+        if body is None:
+            yield None
+            return
+        with closing(body):
+            yield io.BufferedReader(_Download(body), _BUFFER_BYTES)
+
+    def logs(self) -> Iterator[str]:
+        for stream in self._streams():
+            for message in self._messages(stream):
+                yield from message.removesuffix("\n").split("\n")
+
+    def checkpoints(self) -> Iterator[str]:
+        if "CheckpointConfig" not in self.job.description:
+            return
+        bucket, prefix = _folder(self.job.description["CheckpointConfig"]["S3Uri"])
+        paginator = self._s3_for(self.job.region).get_paginator("list_objects_v2")
+        with translated():
+            for page in paginator.paginate(Bucket=bucket, Prefix=prefix):
+                yield from (held["Key"].removeprefix(prefix) for held in page.get("Contents", ()))
+
+    def _streams(self) -> Iterator[str]:
+        paginator = self._logs_for(self.job.region).get_paginator("describe_log_streams")
+        prefix = f"{self.job.name}/"  # without the slash, job `a-1` would get the lines of `a-10`
+        with tolerating("ResourceNotFoundException"):  # no job has ever logged in the region
+            for page in paginator.paginate(logGroupName=JOB_LOG_GROUP, logStreamNamePrefix=prefix):
+                yield from (stream["logStreamName"] for stream in page["logStreams"])
+
+    def _messages(self, stream: str) -> Iterator[str]:
+        """A page may be empty in the middle of a stream: only a repeated token marks the end."""
+        place: dict[str, str] = {}
+        while True:
+            with translated():
+                page = self._logs_for(self.job.region).get_log_events(
+                    logGroupName=JOB_LOG_GROUP, logStreamName=stream, startFromHead=True, **place
+                )
+            yield from (event["message"] for event in page["events"])
+            if page.get("nextForwardToken") in (None, place.get("nextToken")):
+                return
+            place = {"nextToken": page["nextForwardToken"]}
+
+
+class _Download(io.RawIOBase):
+    """A broken connection raises `Unavailable`, so that it never looks like a broken archive."""
+
+    def __init__(self, body: Any) -> None:
+        self._body = body
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with translated():
+            chunk = self._body.read(len(buffer))
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
+
+
+def _folder(uri: str) -> tuple[str, str]:
+    """The bucket, and the prefix with its closing slash."""
+    bucket, _, prefix = f"{uri.removeprefix('s3://').rstrip('/')}/".partition("/")
+    return bucket, prefix

@@ -1,0 +1,31 @@
+"""The Run machine, on Step Functions."""
+
+import json
+from collections.abc import Callable
+from typing import Any, Literal
+
+from seatrial.aws.errors import tolerating, translated
+
+
+class RunExecutions:
+    def __init__(self, client: Callable[[], Any], machine_arn: str) -> None:
+        self._client = client
+        self._machine = machine_arn
+
+    def start(self, run_id: str) -> None:
+        with tolerating("ExecutionAlreadyExists"):
+            self._client().start_execution(
+                stateMachineArn=self._machine, name=run_id, input=json.dumps({"run_id": run_id})
+            )
+
+    def state(self, run_id: str) -> Literal["absent", "running", "ended"]:
+        arn = f"{self._machine.replace(':stateMachine:', ':execution:')}:{run_id}"
+        with tolerating("ExecutionDoesNotExist"):
+            status = self._client().describe_execution(executionArn=arn)["status"]
+            return "running" if status == "RUNNING" else "ended"
+        return "absent"
+
+    def deployed_at(self) -> float:
+        with translated():
+            machine = self._client().describe_state_machine(stateMachineArn=self._machine)
+        return float(machine["creationDate"].timestamp())

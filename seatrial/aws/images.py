@@ -1,0 +1,163 @@
+"""The registry, on ECR."""
+
+import json
+import time
+from collections.abc import Callable
+from http.client import HTTPException
+from typing import Any
+from urllib.request import urlopen
+
+from seatrial.aws import manifests
+from seatrial.aws.errors import tolerating, translated
+from seatrial.aws.manifests import Manifest
+from seatrial.model.errors import Refused, Unavailable
+from seatrial.model.image import ImageRecord, ImageRef, Replica
+from seatrial.model.timings import Timings
+
+_ABSENT = ("ImageNotFoundException", "RepositoryNotFoundException")
+_MAX_CONFIG_BYTES = 4 * 2**20
+_MAX_CHILDREN_READ = 8
+_DOWNLOAD_SECONDS = 8
+
+
+class EcrImages:
+    def __init__(
+        self, client_for: Callable[[str], Any], home: str, timings: Timings | None = None
+    ) -> None:
+        self._client_for = client_for
+        self._home = home
+        self._patience = (timings or Timings()).replica_patience
+
+    def find(self, ref: ImageRef) -> ImageRecord | None:
+        identity = {"imageDigest": ref.digest} if ref.digest else {"imageTag": ref.tag or "latest"}
+        detail = self._describe(self._home, ref.repository, identity)
+        if detail is None:
+            return None
+        record = _record(detail)
+        manifest = self._runnable(ref.repository, record.digest) if record.runnable else None
+        labels = self._labels(ref.repository, manifest) if manifest else {}
+        return record.model_copy(update={"runnable": manifest is not None, "labels": labels})
+
+    def pushed_since(self, repository: str, since: float) -> list[ImageRecord]:
+        paginator = self._client_for(self._home).get_paginator("describe_images")
+        with tolerating(*_ABSENT):
+            pages = paginator.paginate(
+                repositoryName=repository,
+                filter={"tagStatus": "TAGGED"},
+                PaginationConfig={"PageSize": 1000},
+            )
+            records = (_record(detail) for page in pages for detail in page["imageDetails"])
+            recent = [record for record in records if record.pushed_at >= since]
+            return sorted(recent, key=lambda record: record.pushed_at)
+        return []
+
+    def replica(self, repository: str, digest: str, region: str) -> Replica:
+        identity = {"imageDigest": digest}
+        if self._describe(region, repository, identity):
+            return Replica.PRESENT
+        original = self._describe(self._home, repository, identity)
+        if original is None:
+            return Replica.NOT_COMING
+        match self._replication_status(original, region):
+            case "IN_PROGRESS":
+                return Replica.ON_ITS_WAY
+            case "COMPLETE" if self._describe(region, repository, identity):
+                return Replica.PRESENT
+            # The push event can come before the status does, and the status before the replica.
+            case None | "COMPLETE" if time.time() - _record(original).pushed_at < self._patience:
+                return Replica.ON_ITS_WAY
+        return Replica.NOT_COMING
+
+    def tag(self, repository: str, digest: str, tag: str) -> None:
+        image = self._fetch(repository, digest)
+        if image is None:
+            raise Refused("ImageNotFoundException", f"{repository} no longer holds {digest}")
+        kept = ("imageManifest", "imageManifestMediaType")
+        with tolerating("ImageAlreadyExistsException"):  # the tag is on this digest already
+            self._client_for(self._home).put_image(
+                repositoryName=repository,
+                imageDigest=digest,
+                imageTag=tag,
+                **{name: image[name] for name in kept if name in image},
+            )
+
+    def _describe(self, region: str, repository: str, identity: dict[str, str]) -> Any:
+        """None for an archived image too, since it cannot be pulled."""
+        with tolerating(*_ABSENT):
+            client = self._client_for(region)
+            reply = client.describe_images(repositoryName=repository, imageIds=[identity])
+            for detail in reply["imageDetails"]:
+                if detail.get("imageStatus", "ACTIVE") == "ACTIVE":
+                    return detail
+        return None
+
+    def _replication_status(self, original: dict[str, Any], region: str) -> str | None:
+        with tolerating(*_ABSENT):
+            reply = self._client_for(self._home).describe_image_replication_status(
+                repositoryName=original["repositoryName"],
+                imageId={"imageDigest": original["imageDigest"]},
+            )
+            for status in reply.get("replicationStatuses", ()):
+                if (status["region"], status["registryId"]) == (region, original["registryId"]):
+                    return str(status["status"])
+        return None
+
+    def _fetch(self, repository: str, digest: str) -> dict[str, Any] | None:
+        with translated():
+            reply = self._client_for(self._home).batch_get_image(
+                repositoryName=repository, imageIds=[{"imageDigest": digest}]
+            )
+        for failure in reply.get("failures", ()):
+            if failure["failureCode"] != "ImageNotFound":
+                raise Refused(failure["failureCode"], failure.get("failureReason", ""))
+        return next(iter(reply["images"]), None)
+
+    def _manifest(self, repository: str, digest: str) -> Manifest:
+        image = self._fetch(repository, digest)
+        return json.loads(image["imageManifest"]) if image else {}
+
+    def _runnable(self, repository: str, digest: str) -> Manifest | None:
+        """The manifest of what SageMaker would run for a digest, if there is any."""
+        manifest = self._manifest(repository, digest)
+        if not manifests.is_index(manifest):
+            return manifest if manifests.is_image(manifest) else None
+        digests = manifests.candidates(manifest)[:_MAX_CHILDREN_READ]
+        children = (self._manifest(repository, child) for child in digests)
+        return next(filter(manifests.is_image, children), None)
+
+    def _labels(self, repository: str, manifest: Manifest) -> dict[str, str]:
+        if "config" not in manifest:  # Docker's first schema has no config blob
+            return {}
+        with translated():
+            reply = self._client_for(self._home).get_download_url_for_layer(
+                repositoryName=repository, layerDigest=manifest["config"]["digest"]
+            )
+        try:
+            with urlopen(reply["downloadUrl"], timeout=_DOWNLOAD_SECONDS) as response:
+                blob = response.read(_MAX_CONFIG_BYTES)
+        except (OSError, HTTPException) as error:
+            raise Unavailable(
+                f"could not read an image's labels in {repository}: {error}"
+            ) from None
+        if len(blob) < min(manifest["config"].get("size", 0), _MAX_CONFIG_BYTES):
+            raise Unavailable(f"the download of an image's labels in {repository} was cut short")
+        return _labels_in(blob)
+
+
+def _record(detail: dict[str, Any]) -> ImageRecord:
+    return ImageRecord(
+        repository=detail["repositoryName"],
+        digest=detail["imageDigest"],
+        tags=tuple(sorted(detail.get("imageTags", ()))),
+        pushed_at=detail["imagePushedAt"].timestamp(),
+        runnable=not manifests.is_artifact(detail.get("artifactMediaType")),
+    )
+
+
+def _labels_in(config: bytes) -> dict[str, str]:
+    """Whoever pushed the image wrote its config, so it may have any shape."""
+    try:
+        labels = json.loads(config)["config"]["Labels"]
+        return {name: value for name, value in labels.items() if isinstance(value, str)}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}
