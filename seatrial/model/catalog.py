@@ -1,21 +1,64 @@
 """The configuration and its suites, compiled: what a plan is made from."""
 
+import hashlib
+import json
+from collections.abc import Iterator
+
+from seatrial.model.case import Case, Package
+from seatrial.model.config import Config, InstanceChoice
+from seatrial.model.suite import When
 from seatrial.model.value import Value
+
+
+class Candidate(Value):
+    """A case before it has met an image, which settles its instance type and its processes."""
+
+    case: Case
+    description: str = ""
+    when: tuple[When, ...] = ()
+    instance_type: InstanceChoice
+    processes_per_host: int | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Suite(Value):
     """A suite whose folders have become packages."""
 
     name: str
+    built_in: bool = False
+    candidates: tuple[Candidate, ...] = ()
+
+    @property
+    def packages(self) -> tuple[Package, ...]:
+        return tuple(dict.fromkeys(p for each in self.candidates for p in each.case.packages))
 
 
 class Catalog(Value):
+    """In `config`, each rule's `suites` has become the ids of the cases that it names."""
+
+    config: Config
     suites: dict[str, Suite]
 
     @property
     def repositories(self) -> tuple[str, ...]:
-        raise NotImplementedError
+        return tuple(self.config.repositories)
+
+    def candidates(self) -> Iterator[Candidate]:
+        for suite in self.suites.values():
+            yield from suite.candidates
+
+    def data_uris(self, region: str) -> tuple[str, ...]:
+        """The S3 prefixes of the cases' channels in a region, which the jobs' roles must read."""
+        channels = (channel for c in self.candidates() for channel in c.case.channels.values())
+        return tuple(sorted({channel.s3[region] for channel in channels if region in channel.s3}))
 
     @property
     def fingerprint(self) -> str:
-        raise NotImplementedError
+        """A hash of the rules and the cases: the same with and without the SDK's parts."""
+        rules = self.config.model_dump(mode="json", include={"repositories"}, exclude_defaults=True)
+        selection = {"when", "instance_type", "processes_per_host"}
+        cases = [
+            (each.case.fingerprint, each.model_dump(include=selection, exclude_defaults=True))
+            for each in self.candidates()
+        ]
+        return hashlib.sha256(json.dumps([rules, cases], sort_keys=True).encode()).hexdigest()

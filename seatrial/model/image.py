@@ -7,6 +7,10 @@ from seatrial.model.value import Value
 
 Accelerator = Literal["cpu", "gpu", "neuron"]
 
+REPOSITORY = r"[a-z0-9]+(?:(?:[./]|__?|-+)[a-z0-9]+)*"
+TAG = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
+VERSION = r"\d+(?:\.\d+)*(?:(?:a|b|rc|\.dev|\.post)\d+)*(?:\+[a-z0-9]+(?:\.[a-z0-9]+)*)?"
+
 
 class ImageRef(Value):
     """An image as a user names it: by tag, by digest, or both."""
