@@ -1,0 +1,27 @@
+"""JSON documents, and their published schemas."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+
+def as_json(value: BaseModel | Sequence[BaseModel] | None) -> str:
+    """ASCII only and without `##`, so that neither a terminal nor a CI system finds a command."""
+    return json.dumps(_plain(value), indent=2).replace("##", "#\\u0023") + "\n"
+
+
+def schema_of(model: type[BaseModel]) -> str:
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **model.model_json_schema(mode="serialization"),
+    }
+    return json.dumps(schema, indent=2) + "\n"
+
+
+def _plain(value: BaseModel | Sequence[BaseModel] | None) -> Any:
+    if isinstance(value, BaseModel):
+        # By way of pydantic's own JSON, which writes null for NaN and infinity.
+        return json.loads(value.model_dump_json())
+    return None if value is None else [_plain(each) for each in value]

@@ -1,0 +1,35 @@
+"""A result as one self-contained page, which runs no script and loads nothing."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from seatrial.model.result import Result
+from seatrial.report import charts, wording
+from seatrial.report.text import inert, one_line
+
+_WORST_FIRST = ("failed", "inconclusive", wording.WAIVED, wording.RUNNING, "passed")
+
+
+def as_html(result: Result, again: str | None = None) -> str:
+    templates = Environment(
+        loader=PackageLoader("seatrial.report"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.globals.update(say=wording, charts=charts)
+    templates.filters.update(one_line=one_line, number=_number)
+    cases = sorted(result.cases, key=lambda case: _WORST_FIRST.index(wording.case_standing(case)))
+    return templates.get_template("page.html").render(result=result, cases=cases, again=again)
+
+
+def _as_text(value: object) -> object:
+    """Applied to every value that a template prints, before it is escaped."""
+    return inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _number(value: float | None) -> str:
+    return "not finite" if value is None else f"{value:.4g}"

@@ -1,0 +1,93 @@
+"""A result as Markdown, for a CI summary or a pull request."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from seatrial.model.result import CaseResult, Result
+from seatrial.model.verdict import Verdict
+from seatrial.report import wording
+from seatrial.report.text import inert, one_line
+
+_ICONS = {"passed": "✅", "failed": "❌", "inconclusive": "⚠️", "waived": "🟣", "running": "⏳"}
+_LOG_LINES = 30
+# GitHub drops a step's summary that is over 1 MiB.
+_ROOM_FOR_GROUNDS = 600_000
+
+
+def as_markdown(result: Result, again: str | None = None) -> str:
+    return "\n\n".join(filter(None, _blocks(result, again))) + "\n"
+
+
+def _blocks(result: Result, again: str | None) -> Iterator[str]:
+    icon, image = _ICONS[wording.standing(result)], _code(wording.image_name(result.image))
+    yield f"## {icon} Seatrial: {image} {wording.headline(result)}"
+    facts = [wording.tally(result), f"ran {wording.place(result)}", wording.took(result)]
+    yield " · ".join(filter(None, [*facts, wording.cost(result)]))
+    yield f"Run {_code(result.run_id)} of {_code(str(result.image.digest))}"
+    reason = [result.reason] if result.reason and result.verdict is not Verdict.PASSED else []
+    # Waivers and notes quote people, jobs and AWS.
+    own = [said for said in wording.caveats(result) if said not in result.notes]
+    quoted = [*reason, *result.notes, *map(wording.waiver, result.waivers)]
+    yield _list([*map(_escaped, own), *map(_code, quoted)])
+    if result.cases:
+        heads = ["| Case | Verdict | Instances | Attempts | Cost |", "|---|---|---|---|--:|"]
+        yield "\n".join([*heads, *map(_row, result.cases)])
+    yield from _all_grounds(result)
+    if again:
+        yield f"Run it again with {_code(again)}"
+
+
+def _row(case: CaseResult) -> str:
+    standing = wording.case_standing(case)
+    cells = [
+        _code(case.id).replace("|", "\\|"),
+        f"{_ICONS[standing]} {standing}",
+        _escaped(wording.shape(case.instance_count, case.instance_type)),
+        _escaped(
+            f"reused from run {case.reused_from}" if case.reused_from else wording.route(case)
+        ),
+        wording.dollars(case.cost),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def _all_grounds(result: Result) -> Iterator[str]:
+    cases = [c for c in result.cases if c.verdict in (Verdict.FAILED, Verdict.INCONCLUSIVE)]
+    room = _ROOM_FOR_GROUNDS
+    for done, case in enumerate(cases):
+        text = "\n\n".join(filter(None, _grounds(case)))
+        room -= len(text.encode())
+        if room < 0:
+            yield f"The grounds of {len(cases) - done} more are in the JSON and HTML reports."
+            return
+        yield text
+
+
+def _grounds(case: CaseResult) -> Iterator[str]:
+    yield f"### {_code(case.id)} {case.verdict}"
+    failed = [f"✗ {check.name}: {check.detail}" for check in case.checks if not check.ok]
+    yield _list(map(_code, [case.reason, *failed, *wording.case_notes(case)]))
+    if case.log_tail:
+        log = "\n".join(map(inert, case.log_tail[-_LOG_LINES:]))
+        fence = _fence(log, shortest=3)
+        yield f"{fence}text\n{log}\n{fence}"
+
+
+def _list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _code(text: str) -> str:
+    """Only in code does GitHub leave addresses, @mentions and #references alone."""
+    text = inert(one_line(text))
+    fence = _fence(text, shortest=1)
+    pad = " " if len(fence) > 1 or not text else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", inert(text))

@@ -1,0 +1,111 @@
+"""A result for a terminal: a line for each case, then the grounds of those that did not pass."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from seatrial.model.result import CaseResult, Result
+from seatrial.model.verdict import Verdict
+from seatrial.report import wording
+from seatrial.report.lines import STYLES, columns, line, paragraph, show
+
+_LOG_LINES = 20
+
+
+def print_result(on: Console, result: Result, again: str | None = None) -> None:
+    show(on, _result(on, result, again))
+
+
+def print_runs(on: Console, results: Sequence[Result]) -> None:
+    heads = ("RUN", "VERDICT", "IMAGE", "CASES", "RAN ON", "COST", "STARTED")
+    rows: list[Sequence[str | tuple[str, str]]] = [[(head, "dim") for head in heads]]
+    rows += [
+        (
+            result.run_id,
+            (wording.headline(result), STYLES[wording.standing(result)]),
+            wording.image_name(result.image),
+            wording.tally(result),
+            result.ran_on,
+            wording.dollars(result.cost),
+            wording.moment(result.created_at),
+        )
+        for result in results
+    ]
+    show(on, columns(rows))
+
+
+def marked(case: CaseResult) -> tuple[str, str]:
+    standing = wording.case_standing(case)
+    return f"{wording.MARKS[standing]} {case.id}", STYLES[standing]
+
+
+def _result(on: Console, result: Result, again: str | None) -> Iterator[Text]:
+    image = result.image
+    yield line((wording.image_name(image), "bold"), (f"  {wording.traits(image)}", "dim"))
+    yield line((f"{image.digest}  run {result.run_id}", "dim"))
+    yield Text()
+    if result.cases:
+        yield from columns(map(_row, result.cases), indent="  ")
+        yield Text()
+    for case in result.cases:
+        if case.verdict in (Verdict.FAILED, Verdict.INCONCLUSIVE):
+            yield from _grounds(on, case)
+            yield Text()
+    yield from _verdict(on, result)
+    if again:
+        yield line("Run it again with: ", (again, "bold"))
+
+
+def _row(case: CaseResult) -> Sequence[str | tuple[str, str]]:
+    standing = wording.case_standing(case)
+    route = f"reused from run {case.reused_from}" if case.reused_from else wording.route(case)
+    shape = wording.shape(case.instance_count, case.instance_type)
+    return marked(case), (standing, STYLES[standing]), shape, (route, "dim")
+
+
+def _grounds(on: Console, case: CaseResult) -> Iterator[Text]:
+    verdict = str(case.verdict)
+    yield from paragraph(
+        on, line((case.id, "bold"), "  ", (verdict, STYLES[verdict]), "  "), case.reason
+    )
+    for check in case.checks:
+        if not check.ok:
+            yield from paragraph(on, line(("  ✗ ", "red")), f"{check.name}: {check.detail}")
+    if case.verdict is Verdict.INCONCLUSIVE:
+        yield from _obstacles(on, case)
+    for text in case.log_tail[-_LOG_LINES:]:
+        yield line(("  │ ", "dim"), text)
+
+
+def _obstacles(on: Console, case: CaseResult) -> Iterator[Text]:
+    attempts = Counter(attempt.region for attempt in case.attempts)
+    for region, last in {attempt.region: attempt for attempt in case.attempts}.items():
+        said = f"{wording.attempt_state(last)}, {wording.counted(attempts[region], 'attempt')}"
+        yield from paragraph(
+            on, line(f"  {region}  "), f"{said}: {last.detail}" if last.detail else said
+        )
+
+
+def _verdict(on: Console, result: Result) -> Iterator[Text]:
+    style = f"bold {STYLES[wording.standing(result)]}"
+    facts = [wording.tally(result), f"ran {wording.place(result)}", wording.took(result)]
+    summary = " · ".join(filter(None, [*facts, wording.cost(result)]))
+    yield from paragraph(on, line((wording.headline(result).upper(), style), "  "), summary)
+    if result.reason and result.verdict is not Verdict.PASSED:
+        yield from paragraph(on, line("  - "), result.reason)
+    for said in [*wording.caveats(result), *_case_notes(result)]:
+        yield from paragraph(on, line(("  - ", "dim")), said, "dim")
+    for waiver in result.waivers:
+        yield from paragraph(on, line("  ~ "), wording.waiver(waiver), STYLES[wording.WAIVED])
+
+
+def _case_notes(result: Result) -> Iterator[str]:
+    """Each note once, however many cases carry it."""
+    carriers: dict[str, list[str]] = {}
+    for case in result.cases:
+        for note in case.notes:
+            carriers.setdefault(note, []).append(case.id)
+    for note, ids in carriers.items():
+        yield f"{ids[0] if len(ids) == 1 else wording.counted(len(ids), 'case')}: {note}"

@@ -1,0 +1,139 @@
+"""What every format says about a result, so that all say the same."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+from seatrial.model.image import Image
+from seatrial.model.result import AttemptResult, CaseResult, Result, WaiverResult
+from seatrial.model.verdict import RanOn, Verdict
+
+RUNNING = "running"
+WAIVED = "waived"
+MARKS = {"passed": "✓", "failed": "✗", "inconclusive": "?", WAIVED: "~", RUNNING: "…"}
+
+_PLACES = {
+    RanOn.AWS: "on AWS",
+    RanOn.CONTAINER: "offline, in containers",
+    RanOn.SANDBOX: "offline, in the sandbox",
+}
+_OFFLINE_CAVEATS = {
+    RanOn.CONTAINER: "The image ran in containers on one machine, not on SageMaker.",
+    RanOn.SANDBOX: "The image itself was not run: the scripts ran in a stand-in environment, "
+    "and a CPU stood in for any accelerator.",
+}
+
+
+def standing(result: Result) -> str:
+    return result.standing or RUNNING
+
+
+def case_standing(case: CaseResult) -> str:
+    if case.waived and case.verdict is not Verdict.PASSED:
+        return WAIVED
+    return case.verdict or RUNNING
+
+
+def headline(result: Result) -> str:
+    """The standing, with whatever keeps it from being the plain verdict of the whole plan."""
+    remarks = ["partial"] if result.partial else []
+    if any(case_standing(case) == WAIVED for case in result.cases):
+        remarks.append("with waivers")
+    return f"{standing(result)} ({', '.join(remarks)})" if remarks else standing(result)
+
+
+def tally(result: Result) -> str:
+    counts = Counter(case_standing(case) for case in result.cases)
+    return ", ".join(f"{counts[word]} {word}" for word in MARKS if counts[word]) or "no cases"
+
+
+def place(result: Result) -> str:
+    return _PLACES[result.ran_on]
+
+
+def cost(result: Result) -> str:
+    return dollars(result.cost) + ("" if result.ran_on is RanOn.AWS else " (not billed)")
+
+
+def caveats(result: Result) -> list[str]:
+    """What a reader must know before relying on the verdict."""
+    said = [_OFFLINE_CAVEATS[result.ran_on]] if result.ran_on in _OFFLINE_CAVEATS else []
+    if result.partial:
+        said.append("This run is partial: it never stands as the image's pass.")
+    if result.verdict and result.standing != result.verdict:
+        said.append(f"The run ended as {result.verdict}; it now stands as {standing(result)}.")
+    if reused := sum(case.reused_from is not None for case in result.cases):
+        said.append(f"{counted(reused, 'verdict')} reused from earlier runs of this digest.")
+    said += [f"Promoted to the tag {tag}." for tag in result.promoted]
+    return [*said, *result.notes]
+
+
+def case_notes(case: CaseResult) -> list[str]:
+    said = [f"Reused from run {case.reused_from}."] if case.reused_from else []
+    if case_standing(case) == WAIVED:
+        said.append(f"Waived; its own verdict is {case.verdict or 'still to come'}.")
+    return [*said, *case.notes]
+
+
+def waiver(given: WaiverResult) -> str:
+    term = "until" if given.active else "expired"
+    return (
+        f"{given.case} waived by {given.author} ({term} {moment(given.expires_at)}): {given.reason}"
+    )
+
+
+def image_name(image: Image) -> str:
+    """The shortest name that commands take for the image."""
+    if image.tags:
+        return f"{image.repository}:{image.tags[0]}"
+    return f"{image.repository}@{image.digest}"
+
+
+def traits(image: Image) -> str:
+    told = {"framework": image.framework, "version": image.version}
+    told["accelerator"] = image.accelerator
+    return ", ".join(value or f"{trait} unknown" for trait, value in told.items())
+
+
+def shape(instance_count: int, instance_type: str) -> str:
+    return f"{instance_count} × {instance_type}"
+
+
+def attempt_state(attempt: AttemptResult) -> str:
+    return attempt.outcome or attempt.state
+
+
+def route(case: CaseResult) -> str:
+    """Where a case has asked and with what outcome, each pair once, in order of first asking."""
+    asked = Counter((attempt.region, attempt_state(attempt)) for attempt in case.attempts)
+    return " → ".join(
+        f"{region} {state}" + (f" ×{times}" if times > 1 else "")
+        for (region, state), times in asked.items()
+    )
+
+
+def took(result: Result) -> str | None:
+    if result.ended_at is None:
+        return None
+    return duration((result.ended_at - result.created_at).total_seconds())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def dollars(amount: float) -> str:
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(max(round(seconds), 0), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
+    if minutes:
+        return f"{minutes} min {rest} s" if rest else f"{minutes} min"
+    return f"{rest} s"
+
+
+def moment(when: datetime) -> str:
+    return when.astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC")
