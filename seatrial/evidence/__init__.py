@@ -1,1 +1,5 @@
-"""Pure: checks on what a job left behind."""
+"""Checks on what a job left behind."""
+
+from seatrial.evidence.assessment import assess
+
+__all__ = ["assess"]

@@ -1,24 +1,243 @@
-"""What a case expects of its job: the `expect` key of a suite."""
+"""What a case expects of its job: the `expect` key of a suite. docs/checks.md is its manual."""
 
-from typing import Literal
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict
+from pydantic import AfterValidator, ConfigDict, Field, JsonValue, model_validator
 
 from seatrial.model.value import Value
 
+PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
+_RANK_PLACEHOLDERS = ("rank", "local_rank", "host")
+_PLACEHOLDERS = (
+    *_RANK_PLACEHOLDERS,
+    "world_size",
+    "instance_count",
+    "processes_per_host",
+    "accelerator",
+    "version",
+    "region",
+    "execution",
+)
+PLAIN_PATH = re.compile(r"[\w-]+(\.[\w-]+)*")  # any other path is JMESPath
+_DURATION = re.compile(r"(\d+)([smh])")
+_SECONDS = {"s": 1, "m": 60, "h": 3600}
 
-class Expect(Value):
-    model_config = ConfigDict(extra="forbid")
 
+def is_per_rank(template: str) -> bool:
+    return any(name in _RANK_PLACEHOLDERS for name in PLACEHOLDER.findall(template))
+
+
+def _strings(value: JsonValue) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def _known_placeholders(value: JsonValue) -> JsonValue:
+    for text in _strings(value):
+        for name in PLACEHOLDER.findall(text):
+            if name not in _PLACEHOLDERS:
+                known = ", ".join(f"{{{each}}}" for each in _PLACEHOLDERS)
+                raise ValueError(f"unknown placeholder {{{name}}}. The placeholders are {known}")
+    return value
+
+
+def _evidence_file(name: str) -> str:
+    part, _, rest = name.partition("/")
+    if part not in ("model", "output") or {"", ".", ".."} & set(rest.split("/")):
+        raise ValueError(
+            f'"{name}" must name a file as model/… (under /opt/ml/model) '
+            "or output/… (under /opt/ml/output/data)"
+        )
+    _known_placeholders(name)
+    return name
+
+
+def _pattern(text: str) -> str:
+    if not text:
+        raise ValueError("an empty regular expression matches everything")
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f'"{text}" is not a regular expression: {error}') from None
+    return text
+
+
+def _path(text: str) -> str:
+    if not PLAIN_PATH.fullmatch(text):
+        import jmespath
+
+        try:
+            jmespath.compile(text)
+        except jmespath.exceptions.JMESPathError:
+            raise ValueError(f'"{text}" is neither a dotted path nor JMESPath') from None
+    return text
+
+
+def _version(text: str) -> str:
+    if text != "{version}":
+        from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+        try:
+            SpecifierSet(text)
+        except InvalidSpecifier:
+            raise ValueError(f'"{text}" must be "{{version}}" or a range such as ">=2.1"') from None
+    return text
+
+
+def _duration(text: str) -> str:
+    if not _DURATION.fullmatch(text):
+        raise ValueError(f'"{text}" needs a whole number and a unit, such as 90s, 10m or 1h')
+    return text
+
+
+EvidenceFile = Annotated[str, AfterValidator(_evidence_file)]
+Pattern = Annotated[str, AfterValidator(_pattern)]
+JsonPath = Annotated[str, AfterValidator(_path)]
+Template = Annotated[JsonValue, AfterValidator(_known_placeholders)]
+
+
+class _Strict(Value):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _Bounded(_Strict):
+    min: float | None = Field(None, description="The least allowed value.")
+    max: float | None = Field(None, description="The greatest allowed value.")
+    hint: str = Field("", description="What it means when the check fails; leads the reason.")
+
+    @model_validator(mode="after")
+    def _can_hold(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"min ({self.min:g}) is above max ({self.max:g})")
+        return self
+
+
+class Metric(_Bounded):
+    """A number in the logs. The last match is its value, and all the matches are its curve."""
+
+    regex: Pattern = Field(description="Its first group is the number.")
+
+    @model_validator(mode="after")
+    def _captures(self) -> Self:
+        if not re.compile(self.regex).groups:
+            raise ValueError(f'"{self.regex}" needs a group around the number, as in loss=(\\S+)')
+        return self
+
+
+class Condition(_Bounded):
+    """What one JSON value must satisfy. `min` and `max` apply to each number of a list."""
+
+    equals: Template = None
+    one_of: tuple[Template, ...] = ()
+    matches: Pattern | None = Field(None, description="A regular expression found in a string.")
+    version: Annotated[str, AfterValidator(_version)] | None = Field(
+        None, description='The version of a library of the image: ">=2.1", or "{version}".'
+    )
+    falls_to: float | None = Field(
+        None, gt=0, le=1, description="A list of numbers ends below this share of its first."
+    )
+    same_as: JsonPath | None = Field(None, description="Equals another value of the document.")
+    same: bool = Field(False, description="All ranks hold the same value.")
+    distinct: bool = Field(False, description="No two ranks hold the same value.")
+    sum_of: JsonPath | None = Field(None, description="The exact sum of that value of all ranks.")
+    list_of: JsonPath | None = Field(None, description="That value of all ranks, in their order.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_plain_value(cls, value: Any) -> Any:
+        if value is None or (isinstance(value, dict) and value == {"equals": None}):
+            return {"one_of": [None]}
+        return value if isinstance(value, dict | cls) else {"equals": value}
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.is_empty:
+            raise ValueError("this checks nothing: give a value, or a key such as equals or min")
+        return self
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.model_dump(exclude_defaults=True, exclude={"hint"})
+
+    @property
+    def compares_ranks(self) -> bool:
+        return bool(self.same or self.distinct or self.sum_of or self.list_of)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
+        plain = {"type": ["string", "number", "boolean", "array", "null"]}
+        return {"anyOf": [handler(schema), plain]}
+
+
+Conditions = Annotated[dict[JsonPath, Condition], Field(min_length=1)]
+
+
+class Marker(_Strict):
+    """Proof that a job reached its planned failure. The file or the log line is enough."""
+
+    file: EvidenceFile
+    log: Pattern
+
+
+class Expect(_Strict):
     status: Literal["completed", "failed"] = "completed"
-    files: tuple[str, ...] = ()
-    logs: tuple[str, ...] = ()
+    within: Annotated[str, AfterValidator(_duration)] | None = Field(
+        None, description="The longest that the training may take, such as 10m."
+    )
+    marker: Marker | None = None
+    failure_reason: tuple[Pattern, ...] = ()
+    not_in_failure_reason: tuple[Pattern, ...] = ()
+    files: tuple[EvidenceFile, ...] = ()
+    contents: dict[EvidenceFile, Conditions] = Field(
+        {}, description="For each JSON file, what the values at its paths must satisfy."
+    )
+    logs: tuple[Pattern, ...] = ()
+    not_in_logs: tuple[Pattern, ...] = ()
+    metrics: dict[str, Metric] = {}
+    checkpoints: tuple[Pattern, ...] = Field(
+        (), description="Each must match the name of an object under the checkpoint prefix."
+    )
+    description: dict[JsonPath, Condition] = Field(
+        {}, description="What the values at these paths of DescribeTrainingJob must satisfy."
+    )
+
+    @model_validator(mode="after")
+    def _fits_status(self) -> Self:
+        if self.status == "failed" and not (
+            self.marker or self.files or self.logs or self.contents
+        ):
+            raise ValueError(
+                'status "failed" needs marker, files or logs as well: '
+                "a broken import would fail the job too"
+            )
+        if self.status == "completed" and (self.failure_reason or self.not_in_failure_reason):
+            raise ValueError('a job that completes has no failure reason: set status to "failed"')
+        return self
+
+    @model_validator(mode="after")
+    def _has_ranks_to_compare(self) -> Self:
+        for file, by_path in self.contents.items():
+            if not is_per_rank(file) and any(each.compares_ranks for each in by_path.values()):
+                raise ValueError(
+                    f'"{file}" is one file, so there are no ranks to compare: '
+                    "put {rank} or {host} in its name"
+                )
+        return self
 
     @property
     def checks_only_status(self) -> bool:
-        return self == Expect(status=self.status)
+        return not self.model_dump(exclude_defaults=True, exclude={"status"})
 
     @property
     def reads_logs(self) -> bool:
         """Whether a check depends on the logs, which can arrive after the job has ended."""
-        return bool(self.logs)
+        return bool(self.logs or self.not_in_logs or self.metrics or self.marker)
+
+    @property
+    def within_seconds(self) -> int | None:
+        return int(self.within[:-1]) * _SECONDS[self.within[-1]] if self.within else None

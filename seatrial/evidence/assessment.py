@@ -1,0 +1,112 @@
+"""Judges a case by what its jobs left behind."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from seatrial.evidence import ending
+from seatrial.evidence.checkpoints import check_checkpoints
+from seatrial.evidence.conditions import Conditions, Document
+from seatrial.evidence.files import check_files, read_files
+from seatrial.evidence.findings import Findings
+from seatrial.evidence.limits import Limits, Meter, Unreadable
+from seatrial.evidence.logs import Logs, check_logs
+from seatrial.evidence.placeholders import Expansion, Placeholders
+from seatrial.evidence.summary import summarize
+from seatrial.model.case import Case
+from seatrial.model.errors import Refused
+from seatrial.model.image import Image
+from seatrial.model.job import Job
+from seatrial.model.ports import Evidence
+from seatrial.model.settings import Settings
+from seatrial.model.verdict import Assessment, RanOn, inconclusive
+
+_LIMITS = Limits()
+_DEVICES = {"gpu": "GPUs", "neuron": "Neuron cores"}
+
+
+def assess(
+    case: Case,
+    image: Image,
+    evidence: Sequence[Evidence],
+    settings: Settings,
+    limits: Limits = _LIMITS,
+) -> Assessment:
+    """`evidence` has one entry for each job that ran, in order. `Unavailable` is not caught."""
+    if case.needs_aws and settings.ran_on != RanOn.AWS:
+        return inconclusive(f"this case runs only on AWS: {case.needs_aws}")
+    if not evidence:
+        return inconclusive("no job ran")
+    findings = Findings()
+    conditions = Conditions(settings, Meter(limits), findings)
+    descriptions: list[Document] = []
+    log_tail: Sequence[str] = ()
+    for execution, each in enumerate(evidence, 1):
+        findings.prefix = f"execution {execution}: " if case.executions > 1 else ""
+        placeholders = Placeholders(case, image, each.job.region, execution)
+        if not ending.ran_its_course(each.job):
+            findings.unreadable.append(f"the job did not end by itself: it is {each.job.status}")
+            break
+        log_tail = _check_job(each, placeholders, conditions)
+        source = Expansion(f"the description of {each.job.name}", placeholders.by_rank[0])
+        descriptions.append(Document(source, dict(each.job.description)))
+        if findings.reason:
+            break
+    findings.prefix = ""
+    _check_descriptions(case, descriptions, conditions)
+    if settings.cpu_stands_in and case.accelerator != "cpu" and not findings.accelerator_seen:
+        stand_in = f"A CPU stood in for the {_DEVICES[case.accelerator]}."
+        findings.notes = {stand_in: None, **findings.notes}
+    return summarize(findings, log_tail)
+
+
+def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Conditions) -> list[str]:
+    """Checks go from the likeliest cause to the least. Returns the log's tail, if one fails."""
+    case, job = placeholders.case, evidence.job
+    expect, findings, meter = case.expect, conditions.findings, conditions.meter
+    files = read_files(evidence, placeholders, meter, findings)
+    logs = Logs()
+    if expect.reads_logs:
+        with findings.reading("the logs"):
+            logs.read(evidence, placeholders, meter)
+
+    ending.check_status(case, job, findings)
+    if expect.marker:
+        ending.check_marker(expect.marker, files, logs, placeholders, findings)
+    ending.check_time(case, job, findings)
+    with findings.reading("the failure reason"):
+        ending.check_failure_reason(job, placeholders, meter, findings)
+    check_files(expect, files, placeholders, conditions)
+    check_logs(logs, placeholders, findings)
+    with findings.reading("the checkpoints"):
+        check_checkpoints(evidence, placeholders, meter, findings)
+
+    if not findings.reason:
+        return []
+    if not expect.reads_logs:
+        with suppress(Unreadable, Refused):  # they would only have explained the failure
+            logs.read(evidence, placeholders, meter)
+    if findings.wants_cause:
+        findings.reason = _explained(findings.reason, job, logs)
+    return list(logs.tail)
+
+
+def _explained(reason: str, job: Job, logs: Logs) -> str:
+    cause = logs.cause.line
+    if cause and cause not in reason:
+        return f"{reason}. The log says: {cause}"
+    if ending.overran(job) and logs.complete:
+        last = next((line for line in reversed(logs.tail) if line), None)
+        return f"{reason}. Its last log line: {last}" if last else f"{reason}. It logged nothing"
+    return reason
+
+
+def _check_descriptions(case: Case, descriptions: list[Document], conditions: Conditions) -> None:
+    findings = conditions.findings
+    whole = len(descriptions) >= case.executions
+    # A pipeline's executions end at the first that fails, which may be the planned failure.
+    if not whole and case.expect.status == "completed" and not findings.reason:
+        findings.unreadable.append(f"only {len(descriptions)} of {case.executions} executions ran")
+    if descriptions:
+        with findings.reading("the job's description"):
+            for path, condition in case.expect.description.items():
+                conditions.check(f"description: {path}", path, condition, descriptions, whole)

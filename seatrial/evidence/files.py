@@ -1,0 +1,122 @@
+"""Checks on a job's files: that they are there, and what those in JSON hold."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from seatrial.evidence.archives import Listing, scan
+from seatrial.evidence.conditions import Conditions, Document
+from seatrial.evidence.findings import Findings
+from seatrial.evidence.limits import Meter
+from seatrial.evidence.placeholders import Expansion, Placeholders
+from seatrial.evidence.values import parse
+from seatrial.evidence.wording import counted, listed, one_line
+from seatrial.model.expect import Expect
+from seatrial.model.ports import Evidence
+
+_PARTS: tuple[Literal["model", "output"], ...] = ("model", "output")
+
+
+@dataclass
+class Files:
+    """The archives that could be read. One that the job did not leave is empty."""
+
+    listings: dict[str, Listing] = field(default_factory=dict)
+
+    def knows(self, name: str) -> bool:
+        return name.partition("/")[0] in self.listings
+
+    def has(self, name: str) -> bool:
+        part, _, rest = name.partition("/")
+        return part in self.listings and rest in self.listings[part].present
+
+    def content(self, name: str) -> bytes:
+        part, _, rest = name.partition("/")
+        return self.listings[part].contents.get(rest, b"")
+
+
+def read_files(
+    evidence: Evidence, placeholders: Placeholders, meter: Meter, findings: Findings
+) -> Files:
+    """Opens only the archives that a check names."""
+    expect = placeholders.case.expect
+    markers = [expect.marker.file] if expect.marker else []
+
+    def names(part: str, templates: list[str]) -> set[str]:
+        texts = (each.text for template in templates for each in placeholders.expand(template))
+        return {text.partition("/")[2] for text in texts if text.startswith(f"{part}/")}
+
+    files = Files()
+    for part in _PARTS:
+        if wanted := names(part, [*expect.files, *expect.contents, *markers]):
+            to_read = names(part, list(expect.contents))
+            with findings.reading(f"the {part} archive"), evidence.archive(part) as stream:
+                listing = Listing() if stream is None else scan(stream, wanted, to_read, meter)
+                files.listings[part] = listing
+    return files
+
+
+def check_files(
+    expect: Expect, files: Files, placeholders: Placeholders, conditions: Conditions
+) -> None:
+    findings = conditions.findings
+    # Every missing file comes before any wrong value, since it is the likelier cause.
+    present = {
+        template: _check_presence(template, files, placeholders.expand(template), findings)
+        for template in dict.fromkeys([*expect.contents, *expect.files])
+        if files.knows(template)
+    }
+    for template, by_path in expect.contents.items():
+        documents = _parse(template, present.get(template, []), files, conditions)
+        if not documents:
+            continue
+        whole = len(documents) == len(placeholders.expand(template))
+        with findings.reading(template):
+            for path, condition in by_path.items():
+                conditions.check(f"{template}: {path}", path, condition, documents, whole)
+
+
+def _check_presence(
+    template: str, files: Files, expected: list[Expansion], findings: Findings
+) -> list[Expansion]:
+    missing = [each for each in expected if not files.has(each.text)]
+    for each in expected:
+        findings.mark(each.ranks)
+    for each in missing:
+        findings.mark(each.ranks, ok=False)
+    if not missing:
+        findings.passed(template, f"{counted(len(expected), 'file')} found")
+    else:
+        share = f" ({len(missing)} of {len(expected)} missing)" if len(expected) > 1 else ""
+        names = listed([each.text for each in missing])
+        findings.failed(template, f"the job did not leave {names}{share}", symptom=True)
+    return [each for each in expected if files.has(each.text)]
+
+
+def _parse(
+    template: str, present: list[Expansion], files: Files, conditions: Conditions
+) -> list[Document]:
+    findings = conditions.findings
+    documents, complaints = [], []
+    for each in present:
+        try:
+            documents.append(
+                Document(each, parse(files.content(each.text), conditions.meter.limits))
+            )
+        except ValueError as error:
+            complaints.append(f"{each.text} is not valid JSON: {error}")
+            findings.mark(each.ranks, ok=False)
+    if complaints:
+        findings.failed(f"{template}: JSON", complaints[0], symptom=True)
+    for document in documents:
+        _show(document, findings)
+    return documents
+
+
+def _show(document: Document, findings: Findings) -> None:
+    """Carries the keys `host`, `device` and `note` into the result."""
+    content = document.content if isinstance(document.content, dict) else {}
+    for key in ("host", "device"):
+        if isinstance(content.get(key), str):
+            findings.mark(document.source.ranks, **{key: one_line(content[key], 40)})
+    if isinstance(content.get("note"), str):
+        findings.note(f"The script notes: {content['note']}")
