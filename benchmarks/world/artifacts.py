@@ -1,0 +1,71 @@
+"""The buckets and the logs, in memory."""
+
+import io
+import tarfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import IO, Literal
+
+from seatrial.model.case import Package
+from seatrial.model.errors import Refused
+from seatrial.model.job import Job
+
+
+@dataclass(frozen=True)
+class Leavings:
+    """What a job leaves. Files are named as in a suite: `model/…` or `output/…`."""
+
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    logs: tuple[str, ...] = ()
+    checkpoints: tuple[str, ...] = ()
+
+    @cached_property
+    def archives(self) -> dict[str, bytes]:
+        parts = {path.partition("/")[0] for path in self.files}
+        return {part: self._pack(f"{part}/") for part in parts}
+
+    def _pack(self, folder: str) -> bytes:
+        packed = io.BytesIO()
+        with tarfile.open(fileobj=packed, mode="w:gz") as tar:
+            for path, content in self.files.items():
+                if path.startswith(folder):
+                    member = tarfile.TarInfo(path.removeprefix(folder))
+                    member.size = len(content)
+                    tar.addfile(member, io.BytesIO(content))
+        return packed.getvalue()
+
+
+@dataclass(frozen=True)
+class MemoryEvidence:
+    job: Job
+    leavings: Leavings
+
+    def archive(self, part: Literal["model", "output"]) -> AbstractContextManager[IO[bytes] | None]:
+        packed = self.leavings.archives.get(part)
+        return nullcontext(None if packed is None else io.BytesIO(packed))
+
+    def logs(self) -> Iterator[str]:
+        return iter(self.leavings.logs)
+
+    def checkpoints(self) -> Iterator[str]:
+        return iter(self.leavings.checkpoints)
+
+
+class MemoryArtifacts:
+    def __init__(self, leavings_of: Callable[[Job], Leavings]) -> None:
+        self._leavings_of = leavings_of
+        self.published: set[str] = set()
+        self.staged: set[tuple[str, str, bool]] = set()  # region, hash, and whether unpacked
+
+    def publish(self, package: Package) -> None:
+        self.published.add(package.sha256)
+
+    def stage(self, package: Package, region: str) -> None:
+        if package.sha256 not in self.published:
+            raise Refused("PackageMissing", f"{package.sha256} was never published")
+        self.staged.add((region, package.sha256, package.unpacked))
+
+    def evidence(self, job: Job) -> MemoryEvidence:
+        return MemoryEvidence(job, self._leavings_of(job))

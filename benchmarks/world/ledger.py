@@ -1,0 +1,83 @@
+"""The results table, in memory. Like DynamoDB for days on end, it keeps rows that have expired."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from seatrial.model.errors import Conflict, OverBudget
+from seatrial.model.ports import R
+from seatrial.model.rows import Balance, Charge, Row
+
+
+class MemoryLedger:
+    def __init__(self) -> None:
+        self._groups: defaultdict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+        self._open: defaultdict[str, dict[tuple[str, str], Any]] = defaultdict(dict)
+        self.purses: dict[str, Balance] = {}
+
+    def get(self, kind: type[R], group: str, name: str) -> R | None:
+        row: R | None = self._groups[kind.kind, group].get(name)
+        return row
+
+    def rows(self, kind: type[R], group: str, prefix: str = "") -> list[R]:
+        rows = self._groups[kind.kind, group]
+        return [rows[name] for name in sorted([name for name in rows if name.startswith(prefix)])]
+
+    def open_rows(self, kind: type[R]) -> list[R]:
+        return list(self._open[kind.kind].values())
+
+    def recent(self, kind: type[R]) -> Iterator[R]:
+        listed = [row for row in self.all(kind) if row.listed_at is not None]
+        return iter(sorted(listed, key=lambda row: row.listed_at or 0, reverse=True))
+
+    def all(self, kind: type[R]) -> list[R]:
+        """Every row of a kind. No step can ask this of the real table."""
+        groups = (rows for (name, _), rows in self._groups.items() if name == kind.kind)
+        return [row for rows in groups for row in rows.values()]
+
+    def commit(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
+        if len({(row.kind, row.key) for row in rows}) < len(rows):
+            raise ValueError("a commit may write a row only once")
+        for row in rows:
+            stored = self.get(type(row), *row.key)
+            if (stored.revision if stored else None) != (row.revision or None):
+                raise Conflict(f"{row.kind} {' '.join(row.key)} changed since it was read")
+        self.purses.update(self._charged(charges))
+        for row in rows:
+            self.note(_revised(row))
+
+    def note(self, row: Row) -> None:
+        group, name = key = row.key
+        self._groups[row.kind, group][name] = row
+        if row.is_open:
+            self._open[row.kind][key] = row
+        else:
+            self._open[row.kind].pop(key, None)
+
+    def forget(self, row: Row) -> None:
+        group, name = row.key
+        self._groups[row.kind, group].pop(name, None)
+        self._open[row.kind].pop(row.key, None)
+
+    def balance(self, purse: str) -> Balance:
+        return self.purses.get(purse) or Balance()
+
+    def _charged(self, charges: Sequence[Charge]) -> dict[str, Balance]:
+        after: dict[str, Balance] = {}
+        for charge in charges:
+            held = after.get(charge.purse) or self.balance(charge.purse)
+            after[charge.purse] = Balance(
+                held.reserved + charge.reserved, held.spent + charge.spent
+            )
+        for charge in charges:
+            held = after[charge.purse]
+            if charge.limit is not None and held.reserved + held.spent > charge.limit:
+                raise OverBudget(charge.purse)
+        return after
+
+
+def _revised(row: Row) -> Row:
+    """What `dataclasses.replace` would give, in a tenth of the time."""
+    revised = object.__new__(type(row))
+    revised.__dict__.update(row.__dict__, revision=row.revision + 1)
+    return revised

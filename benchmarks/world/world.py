@@ -1,0 +1,133 @@
+"""A whole deployment: ports, machines, and the rules that connect them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from benchmarks.world.artifacts import Leavings, MemoryArtifacts
+from benchmarks.world.clock import Process, VirtualClock
+from benchmarks.world.images import MemoryImages
+from benchmarks.world.ledger import MemoryLedger
+from benchmarks.world.machines import Crash, Execution, Machines
+from seatrial.aws.workloads import SageMakerWorkloads
+from seatrial.model.catalog import Catalog
+from seatrial.model.job import Job
+from seatrial.model.names import Names
+from seatrial.model.ports import Gate
+from seatrial.model.result import Result
+from seatrial.model.settings import Settings, Site
+from seatrial.model.timings import Timings
+from seatrial.offline.sagemaker.region import Conditions
+from seatrial.offline.sagemaker.service import SageMaker
+from seatrial.steps.intake import intake
+from seatrial.steps.reap import reap, reap_execution
+from seatrial.steps.sweep import sweep
+
+REGIONS = ("us-west-2", "us-east-1", "us-east-2")
+ACCOUNT = "123456789012"
+EVENT_SECONDS = 0.5  # assumed, for EventBridge to deliver
+_EVENT_RETRY_PAUSES = (60, 120, None)  # Lambda's own, for an asynchronous invocation
+
+
+def settings_for(regions: Sequence[str] = REGIONS, timings: Timings | None = None) -> Settings:
+    names = Names("seatrial")
+    sites = {
+        region: Site(
+            region=region,
+            registry=f"{ACCOUNT}.dkr.ecr.{region}.amazonaws.com",
+            bucket=names.bucket(ACCOUNT, region),
+            isolated_role=names.role_arn("isolated-job", "aws", ACCOUNT, region),
+            network_role=names.role_arn("network-job", "aws", ACCOUNT, region),
+            pipeline_role=names.role_arn("pipeline", "aws", ACCOUNT, region),
+        )
+        for region in regions
+    }
+    return Settings(name=names.gate, sites=sites, timings=timings or Timings())
+
+
+class MemoryAnnouncer:
+    def __init__(self) -> None:
+        self.results: list[Result] = []
+
+    def announce(self, result: Result) -> None:
+        self.results.append(result)
+
+
+class World:
+    """Steps get whatever `gate` is when they run: replace it to wrap their ports."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        conditions: Conditions | None = None,
+        leavings_of: Callable[[Job], Leavings] = lambda job: Leavings(),
+        settings: Settings | None = None,
+    ) -> None:
+        self.catalog = catalog
+        self.clock = VirtualClock()
+        self.sagemaker = SageMaker(self.clock, conditions)
+        self.ledger = MemoryLedger()
+        self.images = MemoryImages(self.clock)
+        self.artifacts = MemoryArtifacts(leavings_of)
+        self.announcer = MemoryAnnouncer()
+        self.machines = Machines(self.clock, lambda: self.gate)
+        self.machines.on_end = self.execution_ended
+        self.gate: Gate = Gate(
+            settings=settings or settings_for(),
+            clock=self.clock,
+            ledger=self.ledger,
+            workloads=SageMakerWorkloads(self.sagemaker.client),
+            images=self.images,
+            artifacts=self.artifacts,
+            executions=self.machines,
+            announcer=self.announcer,
+        )
+
+    def push(
+        self, repository: str, tag: str, content: str = "", labels: Mapping[str, str] | None = None
+    ) -> str:
+        """Store an image and raise its event. Returns the digest."""
+        digest = self.images.push(repository, tag, content or tag, labels)
+        self.push_event(repository, tag, digest)
+        return digest
+
+    def push_event(self, repository: str, tag: str, digest: str, delay: float = 0) -> None:
+        detail = {
+            "action-type": "PUSH",
+            "result": "SUCCESS",
+            "repository-name": repository,
+            "image-digest": digest,
+            "image-tag": tag,
+        }
+        self.invoke("intake", lambda: intake(self.gate, self.catalog, detail), delay)
+
+    def execution_ended(self, execution: Execution) -> None:
+        if execution.status != "SUCCEEDED":
+            ids = execution.run_id, execution.case_id
+            self.invoke("reap", lambda: reap_execution(self.gate, *ids, execution.status))
+
+    def schedule(self, *, reap_every: float | None, sweep_every: float | None) -> None:
+        """They go on for ever, so `clock.run` then needs a limit."""
+        if reap_every:
+            self.clock.every(reap_every, lambda: self.invoke("reap", lambda: reap(self.gate)))
+        if sweep_every:
+            self.clock.every(sweep_every, lambda: self.invoke("sweep", self._sweep))
+
+    def invoke(self, step: str, call: Callable[[], Any], delay: float = 0) -> None:
+        """As EventBridge invokes a Lambda: soon, and twice more if it fails."""
+
+        def tries() -> Process:
+            for pause in _EVENT_RETRY_PAUSES:
+                self.machines.invocations[step] += 1
+                try:
+                    call()
+                    return
+                except (Exception, Crash) as error:
+                    if pause is None:
+                        self.machines.errors.append(error)
+                        return
+                yield pause
+
+        self.clock.spawn(tries(), EVENT_SECONDS + delay)
+
+    def _sweep(self) -> list[str]:
+        return sweep(self.gate, self.catalog)
