@@ -6,6 +6,11 @@ from seatrial.model.timings import Timings
 from seatrial.model.value import Value
 from seatrial.model.verdict import RanOn
 
+# The prefixes of a region's bucket.
+PACKAGES = "packages"
+ISOLATED = "isolated"
+NETWORKED = "networked"
+
 
 class Site(Value):
     """What a job uses in one region."""
@@ -32,11 +37,11 @@ class Site(Value):
 
     def evidence_uri(self, case: Case) -> str:
         """Jobs with a network hold credentials, so they write apart from isolated jobs."""
-        return f"s3://{self.bucket}/{'networked' if case.network else 'isolated'}"
+        return f"s3://{self.bucket}/{NETWORKED if case.network else ISOLATED}"
 
 
 def package_prefix(package: Package) -> str:
-    return f"packages/{package.sha256}/{'files' if package.unpacked else 'archive'}/"
+    return f"{PACKAGES}/{package.sha256}/{'files' if package.unpacked else 'archive'}/"
 
 
 class Settings(Value):
