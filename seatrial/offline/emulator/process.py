@@ -17,12 +17,11 @@ import boto3
 from botocore.config import Config
 
 from seatrial.offline import tools
-from seatrial.offline.errors import OfflineError
+from seatrial.offline.errors import OfflineError, last_lines
 from seatrial.offline.images import StandInImage
 from seatrial.offline.variables import offline_variables
 
 _START_SECONDS = 120
-_LOG_LINES_IN_AN_ERROR = 20
 
 
 class Emulator:
@@ -132,5 +131,4 @@ class Emulator:
                 time.sleep(0.1)
             else:
                 return
-        tail = log.read_text().splitlines()[-_LOG_LINES_IN_AN_ERROR:]
-        raise OfflineError("\n".join(["the emulator did not start. Its last words:", *tail]))
+        raise OfflineError(f"the emulator did not start. It said:\n{last_lines(log.read_text())}")
