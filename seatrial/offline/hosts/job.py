@@ -56,6 +56,10 @@ class HostJob:
         return [f"algo-{number}" for number in range(1, self.instance_count + 1)]
 
     @property
+    def command(self) -> tuple[str, ...]:
+        return (*self.entry_point, *self.arguments) or ("train",)
+
+    @property
     def has_neuron_cores(self) -> bool:
         return self.instance_type.startswith(("ml.trn", "ml.inf"))
 

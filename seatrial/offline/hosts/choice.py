@@ -1,0 +1,31 @@
+"""Picks the hosts for a command that names no image of its own."""
+
+import os
+
+from seatrial.offline.hosts.container import ContainerHosts
+from seatrial.offline.hosts.engine import working_engines
+from seatrial.offline.hosts.job import Hosts, HostsError
+from seatrial.offline.hosts.reference import ensure_reference
+from seatrial.offline.hosts.sandbox import SandboxHosts
+
+BASE = "SEATRIAL_REFERENCE_BASE"
+
+
+def default_hosts() -> Hosts:
+    hosts = SandboxHosts()
+    hosts.check()
+    return hosts
+
+
+def demo_hosts() -> Hosts:
+    """Sandbox hosts, or else containers of the reference image."""
+    try:
+        return default_hosts()
+    except HostsError as no_sandbox:
+        try:
+            engine = working_engines()[0]
+            return ContainerHosts.of(ensure_reference(engine, os.environ.get(BASE)))
+        except HostsError as no_containers:
+            raise HostsError(
+                f"{no_sandbox}\nThe demo can use containers instead, but {no_containers}"
+            ) from no_containers

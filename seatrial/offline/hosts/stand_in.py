@@ -1,0 +1,61 @@
+"""Which environment stands in for a job's image, and what its toolkit has to be told."""
+
+import json
+from dataclasses import replace
+
+from seatrial.offline.environments import Recipe
+from seatrial.offline.environments.training import MOUNT, PYTORCH, RECIPES
+from seatrial.offline.hosts.job import HostJob, HostsError
+from seatrial.offline.hosts.layout import TOOLS
+
+CHOICE = "SEATRIAL_STAND_IN"
+"""The variable by which a case names its environment."""
+
+VARIABLES = {
+    "PATH": f"{TOOLS}:{MOUNT}/bin:/usr/sbin:/usr/bin:/bin",
+    "LANG": "C.UTF-8",
+    "PYTHONUNBUFFERED": "1",
+    # Many ranks share a few cores, so none may spin or start a thread for each core.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+}
+"""What an image's own ENV lines would have set."""
+
+_PYTORCH_TOOLKIT = "sagemaker_pytorch_container.training:main"
+_TOOLKITS = {
+    "pytorch": _PYTORCH_TOOLKIT,
+    "horovod": _PYTORCH_TOOLKIT,
+    "torch-xla": _PYTORCH_TOOLKIT,
+    "tensorflow": "sagemaker_tensorflow_container.training:main",
+}
+_CHAINER_TO_MPI = {
+    "sagemaker_use_mpi": "sagemaker_mpi_enabled",
+    "sagemaker_process_slots_per_host": "sagemaker_mpi_num_of_processes_per_host",
+    "sagemaker_num_processes": "sagemaker_mpi_num_processes",
+    "sagemaker_additional_mpi_options": "sagemaker_mpi_custom_mpi_options",
+}
+
+
+def recipe_for(job: HostJob) -> Recipe:
+    if chosen := job.environment.get(CHOICE):
+        if chosen not in RECIPES:
+            raise HostsError(f'{CHOICE} is "{chosen}". Use one of: {", ".join(RECIPES)}.')
+        return RECIPES[chosen]
+    if job.suite == "horovod":
+        return RECIPES["horovod"]
+    return RECIPES.get(job.framework or "", PYTORCH)
+
+
+def toolkit_variables(recipe: Recipe) -> dict[str, str]:
+    toolkit = _TOOLKITS.get(recipe.name)
+    return {"SAGEMAKER_TRAINING_MODULE": toolkit} if toolkit else {}
+
+
+def adapted(job: HostJob, recipe: Recipe) -> HostJob:
+    """Chainer's toolkit is not published, so its hyperparameters go to the plain MPI runner."""
+    if recipe.name != "chainer" or "sagemaker_program" not in job.hyperparameters:
+        return job
+    given = {_CHAINER_TO_MPI.get(key, key): value for key, value in job.hyperparameters.items()}
+    default = {"sagemaker_mpi_enabled": json.dumps(job.instance_count > 1)}
+    return replace(job, hyperparameters=default | given)
