@@ -14,6 +14,7 @@ from seatrial.evidence.placeholders import Expansion, Placeholders
 from seatrial.evidence.summary import summarize
 from seatrial.model.case import Case
 from seatrial.model.errors import Refused
+from seatrial.model.expect import Condition
 from seatrial.model.image import Image
 from seatrial.model.job import Job
 from seatrial.model.ports import Evidence
@@ -40,9 +41,9 @@ def assess(
     conditions = Conditions(settings, Meter(limits), findings)
     descriptions: list[Document] = []
     log_tail: Sequence[str] = ()
-    for execution, each in enumerate(evidence, 1):
+    for execution, (as_run, each) in enumerate(zip(case.jobs, evidence, strict=False), 1):
         findings.prefix = f"execution {execution}: " if case.executions > 1 else ""
-        placeholders = Placeholders(case, image, each.job.region, execution)
+        placeholders = Placeholders(as_run, image, each.job.region, execution)
         if not ending.ran_its_course(each.job):
             findings.unreadable.append(f"the job did not end by itself: it is {each.job.status}")
             break
@@ -101,12 +102,16 @@ def _explained(reason: str, job: Job, logs: Logs) -> str:
 
 
 def _check_descriptions(case: Case, descriptions: list[Document], conditions: Conditions) -> None:
-    findings = conditions.findings
-    whole = len(descriptions) >= case.executions
-    # A pipeline's executions end at the first that fails, which may be the planned failure.
-    if not whole and case.expect.status == "completed" and not findings.reason:
-        findings.unreadable.append(f"only {len(descriptions)} of {case.executions} executions ran")
-    if descriptions:
-        with findings.reading("the job's description"):
-            for path, condition in case.expect.description.items():
-                conditions.check(f"description: {path}", path, condition, descriptions, whole)
+    """Executions that share a condition are compared with each other, as ranks are."""
+    findings, jobs = conditions.findings, case.jobs
+    whole = len(descriptions) == len(jobs)
+    if not whole and not findings.reason:
+        findings.unreadable.append(f"only {len(descriptions)} of {len(jobs)} executions ran")
+    sharers: dict[tuple[str, str], tuple[Condition, list[Document]]] = {}
+    for as_run, description in zip(jobs, descriptions, strict=False):
+        for path, condition in as_run.expect.description.items():
+            key = (path, condition.model_dump_json())
+            sharers.setdefault(key, (condition, []))[1].append(description)
+    with findings.reading("the job's description"):
+        for (path, _), (condition, documents) in sharers.items():
+            conditions.check(f"description: {path}", path, condition, documents, whole)

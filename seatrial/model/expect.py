@@ -239,5 +239,16 @@ class Expect(_Strict):
         return bool(self.logs or self.not_in_logs or self.metrics or self.marker)
 
     @property
+    def needs_whole_log(self) -> bool:
+        """Whether a line that arrives late could turn a pass into a failure."""
+        bounded = (m.min is not None or m.max is not None for m in self.metrics.values())
+        return bool(self.not_in_logs) or any(bounded)
+
+    @property
+    def uses_traits(self) -> bool:
+        """Whether the verdict depends on the image's version, which a tag may have given it."""
+        return "{version}" in self.model_dump_json()
+
+    @property
     def within_seconds(self) -> int | None:
         return int(self.within[:-1]) * _SECONDS[self.within[-1]] if self.within else None

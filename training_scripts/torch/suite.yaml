@@ -1,0 +1,50 @@
+description: PyTorch across two hosts, with NCCL on GPUs or gloo on CPUs.
+when: {framework: pytorch, accelerator: [gpu, cpu]}
+
+x-job: &job
+  launcher: torch_distributed
+  instance_type: {gpu: ml.g5.12xlarge, cpu: ml.c5.2xlarge}
+  instance_count: 2
+  timeout: 25m
+
+x-place: &place
+  world_size: {equals: "{world_size}", hint: the ranks did not all meet}
+  rank: "{rank}"
+  local_rank: "{local_rank}"
+  host: "{host}"
+  accelerator: {equals: "{accelerator}", hint: PyTorch ran on the wrong device}
+  libraries.torch: {version: "{version}", hint: the tag names another version of PyTorch}
+
+cases:
+  - id: collectives
+    description: All-reduce, broadcast and all-gather are exact on every rank.
+    <<: *job
+    source: [collectives.py, ../common]
+    entry_point: collectives.py
+    expect:
+      contents:
+        "output/rank-{rank}.json":
+          <<: *place
+          all_reduce: {sum_of: sent, hint: the all-reduce gives wrong sums}
+          large_all_reduce: {sum_of: large_sent, hint: a large all-reduce gives wrong sums}
+          broadcast: {equals: "{world_size}", hint: the broadcast did not arrive}
+          all_gather: {list_of: sent, hint: the all-gather gives wrong values}
+      metrics:
+        bus_bandwidth_gb_per_s: {regex: 'bus bandwidth (\S+) GB/s'}
+
+  - id: ddp-training
+    description: Training is healthy, all ranks end with the same weights, and the saved model loads.
+    <<: *job
+    source: [ddp_training.py, ../common]
+    entry_point: ddp_training.py
+    expect:
+      files: [model/model.pt]
+      contents:
+        "output/rank-{rank}.json":
+          <<: *place
+          smallest_gradient: {min: 1.0e-7, hint: gradients vanish or are not finite}
+          zero_tensors: {equals: [], hint: a tensor is all zeros}
+          loss: {falls_to: 0.25, hint: the loss does not fall}
+          weights: {same: true, hint: the ranks did not share their gradients}
+        output/model.json:
+          loaded: {same_as: saved, hint: the saved model does not load as it was saved}
