@@ -29,7 +29,7 @@ class Outcome(StrEnum):
     INTERRUPTED = "interrupted"
     # We stopped it.
     OUTRUN = "outrun"  # another attempt started first
-    YIELDED = "yielded"  # another case needed its quota or its budget
+    YIELDED = "yielded"  # another case needed its quota
     CANCELLED = "cancelled"
 
 
@@ -72,7 +72,10 @@ class Attempt(Row):
     request: Request = Request.IN_FLIGHT
     asked_at: float
     asks: int = 1
+    lost: bool = False  # a call went unanswered, so the workload may exist whatever is said later
     started_at: float | None = None
+    noticed_at: float | None = None  # when its start was first seen
+    jobs: tuple[str, ...] = ()  # a pipeline's jobs have names of their own
     stopping: Outcome | None = None  # why we stop it; written before the stop is sent
     stopping_since: float | None = None
     # Set once, when the workload is seen to have ended or never to have existed.
@@ -80,7 +83,8 @@ class Attempt(Row):
     ended_at: float | None = None
     detail: str = ""
     cost: float = 0
-    jobs: tuple[str, ...] = ()  # a pipeline's jobs have names of their own
+    ran: int = 0  # how many of `jobs` left evidence
+    set_aside: bool = False  # a pipeline cut short by a shortage, with nothing wrong in what ran
 
     @property
     def key(self) -> tuple[str, str]:
@@ -93,6 +97,18 @@ class Attempt(Row):
     @property
     def is_open(self) -> bool:
         return self.outcome is None
+
+    @property
+    def never_created(self) -> bool:
+        """Whether every call so far was refused, so that there is nothing to look at or stop."""
+        return self.request is Request.DUE and not self.lost and not self.executions
+
+    @property
+    def contends(self) -> bool:
+        """Whether it may be the attempt that is judged."""
+        if self.started_at is None or self.stopping or self.set_aside:
+            return False
+        return self.outcome in (None, Outcome.INTERRUPTED) or self.ran > 0
 
     @property
     def workload(self) -> Workload:

@@ -14,7 +14,7 @@ class Topic(StrEnum):
     SUCCESS = "success"
     NOT_OFFERED = "not-offered"
     QUOTA_TOO_SMALL = "quota-too-small"
-    QUOTA_BUSY = "quota-busy"  # kept under ANY_TYPE, since one quota spans all types
+    QUOTA_BUSY = "quota-busy"  # kept under ANY_TYPE if the quota spans all types
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,11 @@ class Hint(Row):
 
     @property
     def key(self) -> tuple[str, str]:
-        return self.instance_type, f"{self.region}#{self.topic}"
+        return self.key_of(self.instance_type, self.region, self.topic)
+
+    @staticmethod
+    def key_of(instance_type: str, region: str, topic: Topic) -> tuple[str, str]:
+        return instance_type, f"{region}#{topic}"
 
     @property
     def expires_at(self) -> float:
@@ -41,13 +45,13 @@ class Hint(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class Waiter(Row):
-    """A case that has no request out, because quota or budget is held by others."""
+    """A case that has no request out, because others hold the quota."""
 
     kind = "waiter"
 
     run_id: str
     case_id: str
-    instance_type: str
+    instance_type: str  # whose quota it waits for, or ANY_TYPE
     regions: tuple[str, ...]  # where it would run
     since: float  # when the case began: the oldest goes first
     until: float  # a waiter that died is ignored after this

@@ -21,6 +21,7 @@ class Run(Row):
     case_ids: tuple[str, ...]
     not_selected: tuple[NotSelected, ...] = ()
     why_empty: str = ""
+    warnings: tuple[str, ...] = ()
     partial: bool = False
     promote_to: tuple[str, ...] = ()
     created_at: float
@@ -29,7 +30,7 @@ class Run(Row):
     reason: str = ""
     ended_at: float | None = None
     promoted: tuple[str, ...] = ()
-    promotion_notes: tuple[str, ...] = ()  # why a tag was not given
+    not_promoted: dict[str, str] = field(default_factory=dict)  # for each such tag, why
     announced: bool = False
 
     @property
@@ -44,6 +45,10 @@ class Run(Row):
     def key_of(run_id: str) -> tuple[str, str]:
         """The reruns of a plan share a group."""
         return run_id.partition("-")[0], run_id
+
+    @property
+    def promotions_due(self) -> list[str]:
+        return [tag for tag in self.promote_to if tag not in (*self.promoted, *self.not_promoted)]
 
     @property
     def is_open(self) -> bool:
@@ -79,6 +84,7 @@ class CaseRun(Row):
     image: Image
     terms: Terms
     first_attempts_cost: float  # the worst case of one attempt for each case of the run
+    run_size: int = 1  # how many cases the run has
     fresh: bool = False  # run it even if the digest already has a finding
     began_at: float | None = None
     attempts: int = 0

@@ -13,7 +13,9 @@ class Timings(Value):
     backoff: float = 30  # before a region is asked again; doubles each time
     max_backoff: float = 300
     throttle_backoff: float = 2
-    shortage_memory: float = 6 * 3600
+    stagger: float = 1  # between the first requests of a run: SageMaker takes one a second
+    shortage_fade: float = 900  # a region with a shortage this recent is asked last
+    shortage_memory: float = 72 * 3600  # a type with a shortage this recent is raced for
     quota_memory: float = 3600
     refusal_memory: float = 6 * 3600  # a type not offered, or a quota too small
     # A create call can land until its Lambda has timed out (60 s), so this must be longer.
@@ -21,6 +23,7 @@ class Timings(Value):
     sibling_patience: float = 30  # for a sight of every racer before one is chosen
     stop_patience: float = 300  # for stopped jobs to end; then they are left to the reaper
     overrun_patience: float = 3600  # past a job's timeout, for SageMaker to end it
+    evidence_patience: float = 900  # for a region to answer, once its job has ended
     log_settle: float = 90  # for a job's last lines to reach CloudWatch
     # Each Lambda task adds 9 events to a history of at most 25,000. A case gets `free_turns`
     # tasks, and one more for each `turn_interval` that passes.
@@ -41,9 +44,11 @@ OFFLINE_TIMINGS = Timings(
     backoff=2,
     max_backoff=10,
     throttle_backoff=1,
+    stagger=0,
     lease=10,
     sibling_patience=5,
     stop_patience=30,
+    evidence_patience=30,
     log_settle=0,
     free_turns=5000,
     turn_interval=5,

@@ -1,1 +1,1 @@
-"""Pure: where and when a case runs, and what SageMaker's answers mean."""
+"""Pure policy: where and when a case asks for capacity, and what the answers mean."""

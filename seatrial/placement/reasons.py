@@ -1,0 +1,44 @@
+"""Why a case gave up, in words."""
+
+from seatrial.model.attempt import SHORTAGES, Attempt, Outcome
+from seatrial.placement.situation import Situation
+
+
+def faulty(faults: list[Attempt]) -> str:
+    last = faults[-1]
+    return f"{len(faults)} jobs failed before training began; in {last.region}: {last.detail}"
+
+
+def nowhere(situation: Situation) -> str:
+    """One line for the case, and one for each region."""
+    case = situation.case
+    headline = f"no region could run {case.case.instance_count} × {case.case.instance_type}"
+    if situation.now >= situation.deadline:
+        headline += f" in {_duration(case.terms.capacity_wait)}"
+    lines = [f"{region}: {_story(situation, region)}" for region in case.terms.regions]
+    if case.over_budget:
+        lines.append(case.over_budget.reason)
+    return "\n".join([headline, *lines])
+
+
+def _story(situation: Situation, region: str) -> str:
+    if unfit := situation.case.case.unfit(region):
+        return unfit
+    history = [attempt for attempt in situation.attempts if attempt.region == region]
+    obstacle = situation.case.obstacles.get(region)
+    if obstacle and (not history or obstacle.at >= history[-1].created_at):
+        return obstacle.reason
+    if not history:
+        return "not asked"
+    last = history[-1]
+    outcome = last.outcome or last.stopping
+    if outcome in SHORTAGES or outcome is Outcome.YIELDED or situation.is_stuck(last):
+        return f"no capacity, {len(history)} attempt{'s' if len(history) > 1 else ''}"
+    return last.detail or outcome or "SageMaker did not answer"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("h", 3600), ("min", 60)):
+        if seconds >= size and seconds % (size / 2) == 0:
+            return f"{seconds / size:g} {unit}"
+    return f"{seconds:g} s"
