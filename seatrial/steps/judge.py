@@ -1,0 +1,63 @@
+"""Judge: check the evidence of the chosen attempt, and write the draft of the verdict."""
+
+from dataclasses import replace
+
+from seatrial.evidence import assess
+from seatrial.model.attempt import RAN, Attempt
+from seatrial.model.errors import Refused, Unavailable
+from seatrial.model.ports import Gate
+from seatrial.model.turn import Turn
+from seatrial.model.verdict import Assessment, Verdict, inconclusive
+from seatrial.placement.moves import Judge, Wait
+from seatrial.steps import log
+from seatrial.steps.advance import advance, hand_on
+from seatrial.steps.state import CaseState
+
+
+def judge(gate: Gate, run_id: str, case_id: str, turn: int) -> Turn:
+    state = CaseState.load(gate, run_id, case_id)
+    move = advance(state)
+    if not isinstance(move, Judge):
+        return hand_on(state, turn, move)
+
+    attempt = move.attempt
+    result = _assess_when_ready(state, attempt)
+    if isinstance(result, Wait):
+        return hand_on(state, turn, result)
+    if attempt.outcome in RAN or result.verdict is Verdict.FAILED:
+        state.save(replace(state.case, draft=result, region=attempt.region))
+    else:
+        state.save(replace(attempt, set_aside=True), state.case)
+    return hand_on(state, turn, advance(state))
+
+
+def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
+    timings, expect = state.gate.settings.timings, state.case.case.expect
+    since_end = state.now - (attempt.ended_at or 0)
+    unsettled = timings.log_settle - since_end if timings.log_settle else 0
+    if unsettled > 0 and expect.needs_whole_log:
+        return Wait(unsettled)
+    try:
+        assessment = _assess(state, attempt)
+    except Unavailable as error:
+        log.warning("the evidence of %s is out of reach: %s", attempt.job, error)
+        if since_end < timings.evidence_patience:
+            return Wait(timings.poll)
+        return inconclusive(f"the evidence in {attempt.region} could not be read: {error}")
+    except Refused as error:
+        return inconclusive(f"the evidence in {attempt.region} could not be read: {error}")
+    # A failure sticks, so it must not rest on lines that are still on their way.
+    if unsettled > 0 and expect.reads_logs and assessment.verdict is Verdict.FAILED:
+        return Wait(unsettled)
+    return assessment
+
+
+def _assess(state: CaseState, attempt: Attempt) -> Assessment:
+    gate = state.gate
+    evidence = []
+    for name in attempt.jobs[: attempt.ran]:
+        job = gate.workloads.job(attempt.region, name)
+        if job is None or job.status in ("InProgress", "Stopping"):
+            raise Unavailable(f"{name} is not described as ended")
+        evidence.append(gate.artifacts.evidence(job))
+    return assess(state.case.case, state.case.image, evidence, gate.settings)

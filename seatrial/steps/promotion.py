@@ -1,0 +1,79 @@
+"""Gives a digest that passed the tag that its rule names."""
+
+from dataclasses import replace
+
+from seatrial.model.digest import Promotion, Sighting
+from seatrial.model.errors import Refused, Unavailable
+from seatrial.model.ports import Gate
+from seatrial.model.run import Run
+from seatrial.model.verdict import RanOn, Verdict
+from seatrial.steps import log
+from seatrial.steps.results import get_run, read_result
+from seatrial.steps.state import despite_conflicts
+
+
+def promote(gate: Gate, run: Run, tag: str) -> None:
+    """Moves the tag, or writes in the run why not."""
+    why_not = _objection(gate, run) or _move_tag(gate, run, tag)
+    log.info("tag %s: %s", tag, why_not or "promoted")
+
+    def write_outcome() -> None:
+        current = get_run(gate.ledger, run.id)
+        if tag not in current.promotions_due:
+            return
+        if why_not:
+            gate.ledger.commit(
+                replace(current, not_promoted={**current.not_promoted, tag: why_not})
+            )
+        else:
+            gate.ledger.commit(replace(current, promoted=(*current.promoted, tag)))
+
+    despite_conflicts(write_outcome)
+
+
+def _objection(gate: Gate, run: Run) -> str | None:
+    if run.verdict is not Verdict.PASSED:
+        return "the run did not pass"
+    if run.partial:
+        return "the run is partial"
+    if run.ran_on is not RanOn.AWS:
+        return "only a run on AWS promotes"
+    result = read_result(gate.ledger, run.id, gate.clock.now())
+    if result.standing is not Verdict.PASSED or any(case.waived for case in result.cases):
+        return "another run has since failed one of its cases"
+    return None
+
+
+def _move_tag(gate: Gate, run: Run, tag: str) -> str | None:
+    """ECR has no conditional write, so a lease on the tag's row keeps writers in order."""
+    repository, digest, now = run.image.repository, run.image.digest or "", gate.clock.now()
+    holder = gate.ledger.get(Promotion, repository, tag)
+    if holder and holder.digest != digest and _is_newer(holder, run):
+        return f"run {holder.run_id}, which is newer, has claimed it"
+    if holder and now < holder.writing_until:
+        raise Unavailable(f"run {holder.run_id} is writing the tag {tag}")
+    same = holder if holder and holder.digest == digest else None
+    claim = Promotion(
+        revision=holder.revision if holder else 0,
+        repository=repository,
+        tag=tag,
+        digest=digest,
+        run_id=run.id,
+        run_created_at=max(run.first_created_at, same.run_created_at if same else 0),
+        pushed_at=run.pushed_at,
+        writing_until=now + gate.settings.timings.lease,
+    )
+    # First, so that the push event which the new tag raises starts nothing.
+    gate.ledger.note(Sighting(repository=repository, digest=digest, tag=tag))
+    gate.ledger.commit(claim)
+    why_not = None
+    try:
+        gate.images.tag(repository, digest, tag)
+    except Refused as error:
+        why_not = f"the registry refused: {error}"
+    gate.ledger.commit(replace(claim, revision=claim.revision + 1, writing_until=0))
+    return why_not
+
+
+def _is_newer(holder: Promotion, run: Run) -> bool:
+    return holder.run_created_at > run.first_created_at or holder.pushed_at > run.pushed_at

@@ -1,0 +1,175 @@
+"""Reads a run back from the table, as users see it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Literal
+
+from seatrial.model.attempt import Attempt, Request
+from seatrial.model.digest import Finding, Waiver
+from seatrial.model.errors import UsageError
+from seatrial.model.ports import Ledger
+from seatrial.model.result import AttemptResult, CaseResult, Result, WaiverResult
+from seatrial.model.run import CaseRun, Run
+from seatrial.model.verdict import Verdict, combine
+
+_RUN_ID = re.compile(r"[0-9a-f]{12}(-r\d+)?")
+_START_OF_AN_ID = re.compile(r"[0-9a-f]{4,11}")
+
+
+def recent_runs(ledger: Ledger) -> Iterator[Run]:
+    return ledger.recent(Run)
+
+
+def get_run(ledger: Ledger, run_id: str) -> Run:
+    run = ledger.get(Run, *Run.key_of(run_id))
+    if run is None:
+        raise _unknown(run_id)
+    return run
+
+
+def find_run(ledger: Ledger, id_or_prefix: str) -> Run:
+    """A whole id names one run. The start of one names the plan's latest."""
+    if _RUN_ID.fullmatch(id_or_prefix):
+        return get_run(ledger, id_or_prefix)
+    if not _START_OF_AN_ID.fullmatch(id_or_prefix):
+        raise _unknown(id_or_prefix)
+    matches = [run for run in ledger.recent(Run) if run.plan_id.startswith(id_or_prefix)]
+    plans = sorted({run.plan_id for run in matches})
+    if not plans:
+        raise _unknown(id_or_prefix)
+    if len(plans) > 1:
+        raise UsageError(f'"{id_or_prefix}" could be any of these runs: {", ".join(plans)}')
+    return get_run(ledger, max(matches, key=lambda run: run.rerun).id)
+
+
+def _unknown(run_id: str) -> UsageError:
+    return UsageError(f'there is no run "{run_id}". See the recent ones with: seatrial list')
+
+
+def read_result(ledger: Ledger, run_id: str, now: float) -> Result:
+    run = get_run(ledger, run_id)
+    digest = run.image.digest or ""
+    rows = sorted(ledger.rows(CaseRun, run_id), key=lambda case: case.position)
+    attempts: dict[str, list[Attempt]] = defaultdict(list)
+    for attempt in ledger.rows(Attempt, run_id):
+        attempts[attempt.case_id].append(attempt)
+    waivers = [waiver for waiver in ledger.rows(Waiver, digest) if waiver.case_id in run.case_ids]
+    excused = {waiver.case_id for waiver in waivers if waiver.until > now}
+    failures = {f.name: f for f in ledger.rows(Finding, digest) if f.verdict is Verdict.FAILED}
+
+    cases, standings, notes = [], {}, [*run.warnings]
+    for row in rows:
+        standing = row.verdict
+        failure = failures.get(Finding.name_for(row.case, run.ran_on)) if failures else None
+        if failure and standing and standing is not Verdict.FAILED:
+            standing = Verdict.FAILED
+            notes.append(f"{row.case.id} failed in run {failure.run_id}, and a failure sticks")
+        waived = row.case.id in excused and standing not in (None, Verdict.PASSED)
+        standings[row.case.id] = Verdict.PASSED if waived else standing
+        cases.append(_case_result(row, attempts[row.case.id], waived=waived))
+    notes += [f"not promoted to {tag}: {why}" for tag, why in run.not_promoted.items()]
+    if run.verdict is Verdict.PASSED:
+        notes += [f"the promotion to {tag} is under way" for tag in run.promotions_due]
+
+    return Result(
+        run_id=run.id,
+        verdict=run.verdict,
+        reason=run.reason,
+        standing=combine(map(standings.get, run.case_ids)) if run.verdict else None,
+        ran_on=run.ran_on,
+        partial=run.partial,
+        image=run.image,
+        cases=tuple(cases),
+        not_selected=run.not_selected,
+        waivers=tuple(_waiver_result(waiver, now) for waiver in waivers),
+        promoted=run.promoted,
+        notes=tuple(notes),
+        cost=round(sum(case.cost for case in cases), 4),
+        created_at=_time(run.created_at),
+        ended_at=_time(run.ended_at) if run.ended_at is not None else None,
+    )
+
+
+def _case_result(row: CaseRun, attempts: list[Attempt], *, waived: bool) -> CaseResult:
+    grounds = (
+        dict(row.assessment)
+        if row.assessment
+        else {"verdict": None, "reason": _doing(row, attempts)}
+    )
+    was_judged = row.region is not None and row.reused_from is None
+    return CaseResult(
+        id=row.case.id,
+        region=row.region,
+        instance_type=row.case.instance_type,
+        instance_count=row.case.instance_count,
+        attempts=tuple(
+            _attempt_result(attempt, judged=was_judged and attempt.number == row.chosen)
+            for attempt in sorted(attempts, key=lambda attempt: attempt.created_at)
+        ),
+        reused_from=row.reused_from,
+        waived=waived,
+        cost=round(sum(attempt.cost for attempt in attempts), 4),
+        **grounds,
+    )
+
+
+def _doing(row: CaseRun, attempts: list[Attempt]) -> str:
+    if row.draft:
+        return "waiting for its other attempts to stop"
+    for attempt in attempts:
+        if attempt.contends:
+            return "checking the evidence" if attempt.outcome else f"running in {attempt.region}"
+    if asked := [a.region for a in attempts if a.is_open and not a.stopping]:
+        return f"waiting for capacity in {', '.join(asked)}"
+    if row.over_budget:
+        return f"waiting, {row.over_budget.reason}"
+    if attempts:
+        last = max(attempts, key=lambda attempt: attempt.created_at)
+        return f"waiting to ask again, after {last.stopping or last.outcome} in {last.region}"
+    for region, obstacle in row.obstacles.items():
+        return f"waiting for {region}: {obstacle.reason}"
+    return "queued"
+
+
+def _attempt_result(attempt: Attempt, *, judged: bool) -> AttemptResult:
+    return AttemptResult(
+        region=attempt.region,
+        job=attempt.job,
+        outcome=attempt.outcome,
+        state=_state(attempt),
+        detail=attempt.detail,
+        hedge=attempt.hedge,
+        judged=judged,
+        jobs=attempt.jobs,
+        created_at=_time(attempt.created_at),
+        started_at=_time(attempt.started_at) if attempt.started_at is not None else None,
+        ended_at=_time(attempt.ended_at) if attempt.ended_at is not None else None,
+        cost=round(attempt.cost, 4),
+    )
+
+
+def _state(attempt: Attempt) -> Literal["requested", "waiting", "running", "stopping", "ended"]:
+    if attempt.outcome:
+        return "ended"
+    if attempt.stopping:
+        return "stopping"
+    if attempt.started_at is not None:
+        return "running"
+    return "waiting" if attempt.request is Request.ACCEPTED else "requested"
+
+
+def _waiver_result(waiver: Waiver, now: float) -> WaiverResult:
+    return WaiverResult(
+        case=waiver.case_id,
+        reason=waiver.reason,
+        author=waiver.author,
+        created_at=_time(waiver.created_at),
+        expires_at=_time(waiver.until),
+        active=waiver.until > now,
+    )
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

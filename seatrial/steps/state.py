@@ -1,0 +1,72 @@
+"""A case's rows as a step has read them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from seatrial.model.attempt import Attempt
+from seatrial.model.errors import Conflict, UsageError
+from seatrial.model.ports import Gate
+from seatrial.model.rows import Charge, Row
+from seatrial.model.run import CaseRun
+
+T = TypeVar("T")
+_TRIES_IN_A_CONFLICT = 8
+
+
+@dataclass(slots=True)
+class CaseState:
+    gate: Gate
+    case: CaseRun
+    attempts: list[Attempt]  # by number, from 1
+
+    @classmethod
+    def load(cls, gate: Gate, run_id: str, case_id: str) -> "CaseState":
+        # The case first: a new attempt rewrites it, so no commit can rest on too short a list.
+        case = gate.ledger.get(CaseRun, run_id, case_id)
+        if case is None:
+            raise UsageError(f"run {run_id} has no case {case_id}")
+        attempts = gate.ledger.rows(Attempt, run_id, Attempt.prefix(case_id))
+        return cls(gate, case, attempts)
+
+    @property
+    def now(self) -> float:
+        return self.gate.clock.now()
+
+    @property
+    def open_attempts(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.outcome is None]
+
+    @property
+    def chosen(self) -> Attempt | None:
+        if self.case.chosen is None:
+            return None
+        attempt = self.attempt(self.case.chosen)
+        return attempt if attempt.contends else None
+
+    @property
+    def is_searching(self) -> bool:
+        return not (self.case.draft or self.case.assessment or self.chosen)
+
+    def attempt(self, number: int) -> Attempt:
+        return self.attempts[number - 1]
+
+    def save(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
+        """Commits the rows, or raises `Conflict` if another step got there first."""
+        self.gate.ledger.commit(*rows, charges=charges)
+        for row in rows:
+            stored = replace(row, revision=row.revision + 1)
+            if isinstance(stored, CaseRun):
+                self.case = stored
+            elif isinstance(stored, Attempt):
+                self.attempts[stored.number - 1 : stored.number] = [stored]
+
+
+def despite_conflicts(read_and_write: Callable[[], T]) -> T:
+    """For callers that no state machine retries."""
+    for _ in range(_TRIES_IN_A_CONFLICT - 1):
+        try:
+            return read_and_write()
+        except Conflict:
+            continue
+    return read_and_write()

@@ -1,0 +1,142 @@
+"""Keeps an attempt's row true to its workload, from the create call until it has ended."""
+
+from dataclasses import replace
+
+from seatrial.model.attempt import Attempt, Outcome, Request
+from seatrial.model.errors import Refused, Unavailable
+from seatrial.model.job import Observation
+from seatrial.model.memory import Topic
+from seatrial.placement.endings import Ending, read_ending
+from seatrial.steps import budget, log, memory
+from seatrial.steps.state import CaseState
+
+NOTHING = Observation(live=False)
+
+
+def refresh(state: CaseState, attempt: Attempt) -> bool:
+    """Looks at an open attempt's workload and writes what changed. False if nothing was learnt."""
+    if attempt.never_created:
+        if attempt.stopping:
+            close(state, attempt, NOTHING, Ending(attempt.stopping, attempt.detail))
+        return True
+    try:
+        observation = state.gate.workloads.observe(attempt.workload)
+    except (Unavailable, Refused) as error:
+        log.warning("%s in %s could not be described: %s", attempt.job, attempt.region, error)
+        if attempt.stopping:
+            send_stop(state, attempt)
+        return False
+    if observation is None or observation.unfinished:
+        return _is_idle(state, attempt, observation)
+    if observation.live:
+        _is_live(state, attempt, observation)
+    else:
+        close(state, attempt, observation, read_ending(observation, attempt.executions))
+    return True
+
+
+def _is_live(state: CaseState, attempt: Attempt, observation: Observation) -> None:
+    updated = _updated(state, attempt, observation)
+    if attempt.request is not Request.ACCEPTED:
+        updated = replace(updated, request=Request.ACCEPTED, detail="")
+    if updated is not attempt:
+        state.save(updated)
+        _remember_start(state, attempt, updated)
+    winding_down = observation.jobs and observation.jobs[-1].status == "Stopping"
+    if attempt.stopping and not winding_down:
+        send_stop(state, attempt)
+
+
+def _is_idle(state: CaseState, attempt: Attempt, observation: Observation | None) -> bool:
+    """Nothing runs and nothing has ended it: it does not exist, or is between executions."""
+    # Until the lease ends a call may still land, and a description may not show one that did.
+    settled = state.now >= attempt.asked_at + state.gate.settings.timings.lease
+    if attempt.stopping:
+        if settled:
+            close(state, attempt, observation or NOTHING, Ending(attempt.stopping, attempt.detail))
+        return settled
+    if attempt.request is Request.DUE:
+        return True
+    if observation and observation.jobs and attempt.request is Request.ACCEPTED:
+        state.save(replace(_updated(state, attempt, observation), request=Request.DUE))
+        return True
+    if not settled:
+        return False
+    if attempt.request is Request.IN_FLIGHT:
+        state.save(replace(attempt, request=Request.DUE, lost=True))
+    else:
+        outcome = Outcome.INTERRUPTED if attempt.started_at else Outcome.INTERNAL_ERROR
+        close(state, attempt, NOTHING, Ending(outcome, "SageMaker no longer knows of it"))
+    return True
+
+
+def _updated(
+    state: CaseState, attempt: Attempt, observation: Observation, *, began: bool = False
+) -> Attempt:
+    """The attempt with its jobs and its start; the same object if neither is news."""
+    jobs = tuple(job.name for job in observation.jobs)
+    if len(jobs) > len(attempt.jobs):
+        attempt = replace(attempt, jobs=jobs)
+    if attempt.started_at is None:
+        started_at = observation.started_at
+        if started_at is None and (began or any(job.trained for job in observation.jobs)):
+            started_at = state.now  # SageMaker may leave TrainingStartTime out
+        if started_at is not None:
+            attempt = replace(attempt, started_at=started_at, noticed_at=state.now)
+    return attempt
+
+
+def _remember_start(state: CaseState, before: Attempt, after: Attempt) -> None:
+    if before.started_at is None and after.started_at is not None:
+        memory.remember(state, after.region, Topic.SUCCESS)
+
+
+def close(state: CaseState, attempt: Attempt, observation: Observation, ending: Ending) -> None:
+    """Writes the outcome and releases the reservation in one commit, and so only once."""
+    if attempt.executions and not _cleaned(state, attempt):
+        return
+    if attempt.stopping:
+        ending = Ending(attempt.stopping, attempt.detail)
+    cost = sum(job.billed_seconds for job in observation.jobs) * attempt.hourly_price / 3600
+    last_end = observation.jobs[-1].ended_at if observation.jobs else None
+    began = ending.ran > 0 or ending.outcome is Outcome.INTERRUPTED
+    closed = replace(
+        _updated(state, attempt, observation, began=began),
+        outcome=ending.outcome,
+        detail=ending.detail[:1024],
+        ran=ending.ran,
+        cost=cost,
+        ended_at=last_end or state.now,
+    )
+    state.save(closed, charges=budget.settlement(attempt, cost))
+    log.info("%s in %s ended: %s", attempt.job, attempt.region, ending.outcome)
+    _remember_start(state, attempt, closed)
+    if not attempt.stopping:
+        memory.remember_outcome(state, attempt, ending.outcome, ending.detail)
+
+
+def _cleaned(state: CaseState, attempt: Attempt) -> bool:
+    try:
+        state.gate.workloads.clean(attempt.workload)
+    except Unavailable as error:
+        log.warning("%s in %s is not deleted yet: %s", attempt.job, attempt.region, error)
+        return False
+    except Refused as error:
+        # Asking again would not help, and an idle pipeline is not billed.
+        log.error("%s in %s cannot be deleted: %s", attempt.job, attempt.region, error)
+    return True
+
+
+def marked(attempt: Attempt, why: Outcome, now: float) -> Attempt:
+    """Commit this before `send_stop`: an attempt that we stopped must never be judged."""
+    return replace(attempt, stopping=why, stopping_since=now)
+
+
+def send_stop(state: CaseState, attempt: Attempt) -> None:
+    """Its row stays open, so a stop that is lost here is sent again by Watch or the reaper."""
+    if attempt.never_created:
+        return
+    try:
+        state.gate.workloads.stop(attempt.workload)
+    except (Unavailable, Refused) as error:
+        log.warning("%s in %s is not stopped yet: %s", attempt.job, attempt.region, error)
