@@ -30,6 +30,7 @@ async def install(specs: list[str], prefix: Path, mounted_at: str | None, downlo
         gateway=rattler.Gateway(cache_dir=downloads / "repodata"),
         virtual_packages=rattler.VirtualPackage.detect(),
         exclude_newer=PUBLISHED_BEFORE,
+        timestamp_policy="allow-missing",  # the oldest packages have none
     )
     await rattler.install(
         records,

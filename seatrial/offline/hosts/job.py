@@ -79,7 +79,10 @@ class JobResult:
 
 class RunningJob(Protocol):
     def wait(self, timeout: float | None = None) -> JobResult | None:
-        """Returns once nothing of the job is left, or None after `timeout` seconds."""
+        """Returns once nothing of the job is left, or None after `timeout` seconds.
+
+        Raises HostsError if this machine, and not the job, was at fault.
+        """
 
     def stop(self, grace: float = 5.0) -> None:
         """Sends SIGTERM to every host, and SIGKILL `grace` seconds later. Returns at once."""

@@ -30,7 +30,7 @@ class Layout:
 
     @property
     def relay_socket(self) -> Path:
-        return self.folder / "relay.socket"
+        return self.folder / "relay" / "socket"
 
     def ml(self, host: str) -> Path:
         return self.folder / host / "ml"
@@ -52,6 +52,7 @@ class Layout:
             "AWS_REGION": self.job.region,
             "AWS_DEFAULT_REGION": self.job.region,
             "AWS_EC2_METADATA_DISABLED": "true",
+            "OMPI_MCA_mpi_yield_when_idle": "1",  # all hosts share this machine's cores
         }
         if self.job.relay:
             variables |= {
@@ -63,6 +64,7 @@ class Layout:
 
     def stage(self) -> None:
         self.tools.mkdir(parents=True)
+        self.folder.chmod(0o700)
         if self.job.checkpoints:
             self.job.checkpoints.mkdir(parents=True, exist_ok=True)
         for index, host in enumerate(self.job.hosts):

@@ -56,6 +56,7 @@ def serving(path: Path, target: tuple[str, int]) -> Iterator[None]:
     with socket.socket(socket.AF_UNIX) as listener:
         with _short(path) as address:
             listener.bind(address)
+        path.chmod(0o666)  # a container's user is not ours; the job's folder keeps others out
         listener.listen()
         threading.Thread(
             target=_accept, args=(listener, lambda: socket.create_connection(target)), daemon=True

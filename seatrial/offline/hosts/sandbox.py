@@ -9,7 +9,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Literal
@@ -19,7 +18,7 @@ from seatrial.offline.environments.training import MOUNT
 from seatrial.offline.hosts import relay, stand_in
 from seatrial.offline.hosts.job import HostJob, HostsError, OnLog, RunningJob
 from seatrial.offline.hosts.layout import TOOLS, Layout
-from seatrial.offline.hosts.supervised import PYTHON, SupervisedJob
+from seatrial.offline.hosts.supervised import PYTHON, SupervisedJob, try_out
 from seatrial.offline.hosts.supervisor import Script
 
 _UNSHARE = ("unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc")
@@ -72,12 +71,9 @@ class SandboxHosts:
             return
         # A host that cannot start looks like a failed job, and must not be held against an image.
         trial = HostJob("trial", job.instance_type, entry_point=("python", "-c", ""))
-        output: list[str] = []
-        with tempfile.TemporaryDirectory(prefix="seatrial-") as folder:
-            layout = Layout(trial, Path(folder))
-            result = _start(layout, environment, {}, lambda _, line: output.append(line)).wait()
-        if result is None or result.exit_code:
-            raise HostsError(_NOT_ALLOWED.format(cause=" ".join(output)))
+        exit_code, output = try_out(trial, lambda layout, log: _start(layout, environment, {}, log))
+        if exit_code:
+            raise HostsError(_NOT_ALLOWED.format(cause=output))
         self._proven.add(environment)
 
     def start(self, job: HostJob, folder: Path, on_log: OnLog) -> RunningJob:
@@ -108,15 +104,14 @@ def _start(
     _write_etc(layout)
     key = layout.folder / "etc/ssh/key"
     variables = {"HOME": _HOME, "USER": "trainer"} | stand_in.VARIABLES | toolkit
+    inner_relay = [*PYTHON, relay.__file__, str(layout.relay_socket)]
     script = Script(
         setup=[
             [str(environment.bin / "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", str(key)],
             *_network(layout),
         ],
         hosts={host: _host(layout, host, environment, variables) for host in layout.job.hosts},
-        companions=[[*PYTHON, relay.__file__, str(layout.relay_socket)]]
-        if layout.job.relay
-        else [],
+        companions=[inner_relay] if layout.job.relay else [],
         cleanup=[],
     )
     return SupervisedJob(script, layout, on_log, within=_UNSHARE, variables={"PATH": _path()})

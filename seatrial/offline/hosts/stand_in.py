@@ -15,10 +15,9 @@ VARIABLES = {
     "PATH": f"{TOOLS}:{MOUNT}/bin:/usr/sbin:/usr/bin:/bin",
     "LANG": "C.UTF-8",
     "PYTHONUNBUFFERED": "1",
-    # Many ranks share a few cores, so none may spin or start a thread for each core.
+    # Many ranks share a few cores, so none may start a thread for each core.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
-    "OMPI_MCA_mpi_yield_when_idle": "1",
 }
 """What an image's own ENV lines would have set."""
 

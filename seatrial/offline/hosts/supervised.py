@@ -3,13 +3,15 @@
 import json
 import subprocess
 import sys
+import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 from seatrial.offline.hosts import supervisor
-from seatrial.offline.hosts.job import HostsError, JobResult, OnLog
+from seatrial.offline.hosts.job import HostJob, HostsError, JobResult, OnLog, RunningJob
 from seatrial.offline.hosts.layout import Layout
 from seatrial.offline.hosts.relay import serving
 
@@ -35,6 +37,7 @@ class SupervisedJob:
         self._one_writer = threading.Lock()
         with ExitStack() as resources:
             if relay := layout.job.relay:
+                layout.relay_socket.parent.mkdir(exist_ok=True)
                 resources.enter_context(serving(layout.relay_socket, (relay.host, relay.port)))
             # In a session of its own, so that Ctrl-C leaves it alive to clean up.
             self._process = resources.enter_context(
@@ -93,3 +96,18 @@ class SupervisedJob:
             self._outcome = error
         finally:
             self._ended.set()
+
+
+def try_out(job: HostJob, start: Callable[[Layout, OnLog], RunningJob]) -> tuple[int, str]:
+    """Runs a brief job to its end, for its exit code and its output."""
+    output: list[str] = []
+    with tempfile.TemporaryDirectory(prefix="seatrial-") as folder:
+        running = start(Layout(job, Path(folder).resolve()), lambda _, line: output.append(line))
+        try:
+            result = running.wait()
+        except KeyboardInterrupt:
+            running.stop(0)
+            running.wait()
+            raise
+    assert result
+    return result.exit_code, " ".join(output)
