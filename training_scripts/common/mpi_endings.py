@@ -8,13 +8,17 @@ from collections.abc import Callable
 
 import job
 
-# The toolkit's workers look for MPI's daemon once a second, and hang if they never see it.
 _SHORTEST_LIFE = 2.5
 _began = time.monotonic()
 
 
 class PlannedError(RuntimeError):
     pass
+
+
+def live_until_seen() -> None:
+    """The toolkit's workers look for MPI's daemon once a second, and hang if they never see it."""
+    time.sleep(max(0, _began + _SHORTEST_LIFE - time.monotonic()))
 
 
 def fail(rank: int, world_size: int) -> None:
@@ -31,7 +35,7 @@ def end_as_asked(rank: int, world_size: int, collective: Callable[[], object]) -
     parser.add_argument("--node_to_fail", type=int, help="with one rank on each host")
     parser.add_argument("--last_rank_late_by", type=float, default=0)
     asked, _ = parser.parse_known_args()
-    time.sleep(max(0, _began + _SHORTEST_LIFE - time.monotonic()))
+    live_until_seen()
     if rank == asked.node_to_fail:
         fail(rank, world_size)
     if asked.node_to_fail is not None:

@@ -31,6 +31,7 @@ def train(
     optimizer: torch.optim.Optimizer,
     rank: int,
     step: Callable[[], object] | None = None,
+    criterion: Callable[..., torch.Tensor] = nn.functional.mse_loss,
 ) -> dict[str, Any]:
     """One epoch. Each rank has its own data, so weights agree only if gradients are shared."""
     device = next(model.parameters()).device
@@ -40,7 +41,7 @@ def train(
     for _ in range(_STEPS):
         inputs = torch.randn(_BATCH, _FEATURES, generator=data)
         optimizer.zero_grad()
-        loss = nn.functional.mse_loss(model(inputs.to(device)), (inputs @ truth).to(device))
+        loss = criterion(model(inputs.to(device)), (inputs @ truth).to(device))
         loss.backward()
         (step or optimizer.step)()
         # Read after the step: on XLA, reading sooner would cut the compiled graph in two.

@@ -23,7 +23,6 @@ x-place: &place
   local_rank: "{local_rank}"
   host: "{host}"
   accelerator: {equals: "{accelerator}", hint: XLA ran on the wrong device}
-  libraries.torch: {version: "{version}", hint: the tag names another version of PyTorch}
   libraries.torch_xla: {version: ">=2.1", hint: the image lacks a usable torch-xla}
 
 x-exact-sum: &exact-sum

@@ -13,7 +13,6 @@ x-place: &place
   local_rank: "{local_rank}"
   host: "{host}"
   accelerator: {equals: "{accelerator}", hint: PyTorch ran on the wrong device}
-  libraries.torch: {version: "{version}", hint: the tag names another version of PyTorch}
 
 cases:
   - id: collectives
