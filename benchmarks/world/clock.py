@@ -18,6 +18,10 @@ class VirtualClock:
     def now(self) -> float:
         return self._now
 
+    def sleep(self, seconds: float) -> None:
+        """A step waits, and everything else goes on."""
+        self.run(seconds)
+
     def after(self, seconds: float, event: Callable[[], object]) -> None:
         """Events that are due together happen in the order in which they were asked for."""
         heapq.heappush(self._events, (self._now + seconds, next(self._order), event))

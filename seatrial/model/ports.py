@@ -20,6 +20,10 @@ class Clock(Protocol):
         """Seconds since the epoch."""
 
 
+class Timer(Clock, Protocol):
+    def sleep(self, seconds: float) -> None: ...
+
+
 class Ledger(Protocol):
     """The results table. `get` and `rows` are consistent; `open_rows` and `recent` may lag."""
 
@@ -139,7 +143,7 @@ class Gate:
     """A deployment, as a step sees it."""
 
     settings: Settings
-    clock: Clock
+    clock: Timer
     ledger: Ledger
     workloads: Workloads
     images: Images

@@ -44,7 +44,7 @@ def _stop(state: CaseState, move: moves.Stop) -> None:
     log.info("stopping %s in %s: %s", attempt.job, attempt.region, move.why)
     if attempt.never_created:
         tracking.refresh(state, state.attempt(attempt.number))
-    tracking.send_stop(state, attempt)
+    tracking.send_stop(state.gate, attempt)
     if move.why is Outcome.PENDING:
         memory.remember(state, attempt.region, Topic.SHORTAGE)
 

@@ -53,7 +53,7 @@ def _accepted(state: CaseState, attempt: Attempt) -> None:
         # If the case was abandoned meanwhile, that stop came too early and found nothing.
         current = state.gate.ledger.get(Attempt, *attempt.key)
         if current and current.stopping:
-            tracking.send_stop(state, attempt)
+            tracking.send_stop(state.gate, attempt)
         raise
 
 

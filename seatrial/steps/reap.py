@@ -10,7 +10,8 @@ from seatrial.steps import log, tracking
 from seatrial.steps.conclude import conclude
 from seatrial.steps.rounds import Round
 from seatrial.steps.state import CaseState, despite_conflicts
-from seatrial.steps.verdicts import settle, settle_the_rest
+from seatrial.steps.stopping import Stopper
+from seatrial.steps.verdicts import finalize, settle, settle_the_rest
 
 
 def reap_execution(gate: Gate, run_id: str, case_id: str | None, status: str) -> int:
@@ -28,7 +29,7 @@ def reap_execution(gate: Gate, run_id: str, case_id: str | None, status: str) ->
 
 def reap(gate: Gate) -> int:
     """On a schedule, for events that were lost. Returns how many workloads were still live."""
-    live = 0
+    live, stopper = 0, Stopper(gate)
     with Round() as this_round:
         with this_round.item("the open runs"):
             for run in gate.ledger.open_rows(Run):
@@ -37,33 +38,31 @@ def reap(gate: Gate) -> int:
         cases = dict.fromkeys((a.run_id, a.case_id) for a in gate.ledger.open_rows(Attempt))
         for run_id, case_id in cases:
             with this_round.item(f"{case_id} of run {run_id}"):
-                live += _reap_case(gate, run_id, case_id)
+                live += _reap_case(gate, stopper, run_id, case_id)
     return live
 
 
 def _reap_run(gate: Gate, run: Run) -> None:
     state = "ended" if run.verdict else gate.executions.state(run.id)
+    waited = gate.clock.now() - run.created_at
     if state == "ended":
-        settle_the_rest(gate, run.id, "its execution ended before it did")
         conclude(gate, run.id)
-    elif (
-        state == "absent"
-        and gate.clock.now() - run.created_at > gate.settings.timings.start_patience
-    ):
+    elif state == "absent" and waited > gate.settings.timings.start_patience:
         log.warning("run %s has no execution; starting it", run.id)
         gate.executions.start(run.id)
 
 
-def _reap_case(gate: Gate, run_id: str, case_id: str) -> int:
+def _reap_case(gate: Gate, stopper: Stopper, run_id: str, case_id: str) -> int:
     case = gate.ledger.get(CaseRun, run_id, case_id)
     if case is None or case.assessment is None:
         return 0
-    settle(gate, run_id, case_id, "")
+    stopper.stop(finalize(gate, run_id, case_id, "").open_attempts)
 
     def close_what_has_ended() -> int:
         state = CaseState.load(gate, run_id, case_id)
         for attempt in state.open_attempts:
-            tracking.refresh(state, attempt)
+            if attempt.region not in stopper.silent_regions:
+                tracking.refresh(state, attempt)
         return len(state.open_attempts)
 
     return despite_conflicts(close_what_has_ended)

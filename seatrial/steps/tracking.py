@@ -6,6 +6,7 @@ from seatrial.model.attempt import Attempt, Outcome, Request
 from seatrial.model.errors import Refused, Unavailable
 from seatrial.model.job import Observation
 from seatrial.model.memory import Topic
+from seatrial.model.ports import Gate
 from seatrial.placement.endings import Ending, read_ending
 from seatrial.steps import budget, log, memory
 from seatrial.steps.state import CaseState
@@ -24,7 +25,7 @@ def refresh(state: CaseState, attempt: Attempt) -> bool:
     except (Unavailable, Refused) as error:
         log.warning("%s in %s could not be described: %s", attempt.job, attempt.region, error)
         if attempt.stopping:
-            send_stop(state, attempt)
+            send_stop(state.gate, attempt)
         return False
     if observation is None or observation.unfinished:
         return _is_idle(state, attempt, observation)
@@ -44,7 +45,7 @@ def _is_live(state: CaseState, attempt: Attempt, observation: Observation) -> No
         _remember_start(state, attempt, updated)
     winding_down = observation.jobs and observation.jobs[-1].status == "Stopping"
     if attempt.stopping and not winding_down:
-        send_stop(state, attempt)
+        send_stop(state.gate, attempt)
 
 
 def _is_idle(state: CaseState, attempt: Attempt, observation: Observation | None) -> bool:
@@ -132,11 +133,13 @@ def marked(attempt: Attempt, why: Outcome, now: float) -> Attempt:
     return replace(attempt, stopping=why, stopping_since=now)
 
 
-def send_stop(state: CaseState, attempt: Attempt) -> None:
-    """Its row stays open, so a stop that is lost here is sent again by Watch or the reaper."""
+def send_stop(gate: Gate, attempt: Attempt) -> bool:
+    """False if the region did not answer. The row stays open, so the stop will be sent again."""
     if attempt.never_created:
-        return
+        return True
     try:
-        state.gate.workloads.stop(attempt.workload)
+        gate.workloads.stop(attempt.workload)
     except (Unavailable, Refused) as error:
         log.warning("%s in %s is not stopped yet: %s", attempt.job, attempt.region, error)
+        return isinstance(error, Refused)
+    return True

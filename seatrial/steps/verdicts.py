@@ -11,10 +11,27 @@ from seatrial.model.run import CaseRun
 from seatrial.model.verdict import Assessment, Verdict, inconclusive
 from seatrial.steps import log, tracking
 from seatrial.steps.state import CaseState, despite_conflicts
+from seatrial.steps.stopping import Stopper
 
 
 def settle(gate: Gate, run_id: str, case_id: str, otherwise: str) -> CaseState:
     """Ends a case with its draft or, lacking one, as inconclusive. Stops what it has running."""
+    state = finalize(gate, run_id, case_id, otherwise)
+    Stopper(gate).stop(state.open_attempts)
+    return state
+
+
+def settle_the_rest(gate: Gate, run_id: str, otherwise: str) -> int:
+    """Ends every case of a run that has no verdict. Returns how many workloads it told to stop."""
+    undecided = [case for case in gate.ledger.rows(CaseRun, run_id) if case.assessment is None]
+    states = [finalize(gate, run_id, case.case.id, otherwise) for case in undecided]
+    attempts = [attempt for state in states for attempt in state.open_attempts]
+    Stopper(gate).stop(attempts)
+    return len(attempts)
+
+
+def finalize(gate: Gate, run_id: str, case_id: str, otherwise: str) -> CaseState:
+    """Writes the verdict if there is none, and marks every open attempt as one that we stop."""
 
     def read_and_write() -> CaseState:
         state = CaseState.load(gate, run_id, case_id)
@@ -26,18 +43,7 @@ def settle(gate: Gate, run_id: str, case_id: str, otherwise: str) -> CaseState:
                 state.save(tracking.marked(attempt, Outcome.CANCELLED, state.now))
         return state
 
-    state = despite_conflicts(read_and_write)
-    for attempt in state.open_attempts:
-        tracking.send_stop(state, attempt)
-    return state
-
-
-def settle_the_rest(gate: Gate, run_id: str, otherwise: str) -> int:
-    """Ends every case of a run that has no verdict. Returns how many workloads it told to stop."""
-    undecided = [case for case in gate.ledger.rows(CaseRun, run_id) if case.assessment is None]
-    return sum(
-        len(settle(gate, run_id, case.case.id, otherwise).open_attempts) for case in undecided
-    )
+    return despite_conflicts(read_and_write)
 
 
 def repeating(gate: Gate, case: CaseRun, finding: Finding) -> CaseRun:
