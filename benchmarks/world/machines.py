@@ -2,11 +2,15 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from random import Random
 from typing import Any, Literal
 
 from benchmarks.world.clock import Process, VirtualClock
-from seatrial.model.errors import CapacityError, Conflict, Unavailable
+from seatrial.model.errors import CapacityError
+from seatrial.model.machines import BACKOFF_RATE, CASES_AT_ONCE, FIRST_PAUSE, STEP_RETRIES, Retry
 from seatrial.model.ports import Gate
 from seatrial.model.verdict import Verdict
 from seatrial.steps.conclude import conclude
@@ -16,8 +20,6 @@ from seatrial.steps.plan import plan
 from seatrial.steps.record import record
 from seatrial.steps.watch import watch
 
-CASES_AT_ONCE = 40
-RETRY_PAUSES = (2, 4, 8, 16, 32, 60)
 TASK_SECONDS = 0.2  # assumed, for a warm Lambda and the transitions around it
 
 # Events that Step Functions adds to a history.
@@ -57,6 +59,7 @@ class Machines:
         self._clock = clock
         self._gate = gate
         self._deployed_at = clock.now()
+        self._jitter = Random(0)
         self.runs: dict[str, Execution] = {}
         self.steps: dict[str, Callable[..., Any]] = {
             step.__name__: step for step in (plan, launch, watch, judge, record, conclude)
@@ -113,10 +116,9 @@ class Machines:
                 execution.when_ended()
 
     def _plan(self, run: Execution) -> Process:
-        try:
+        case_ids = []
+        with suppress(Exception, Crash):
             case_ids = yield from self._task(run, "plan", run.run_id)
-        except (Exception, Crash):
-            case_ids = []
         run.enter()
         self._map(run, deque(case_ids))
 
@@ -127,7 +129,8 @@ class Machines:
             nonlocal running
             while waiting and running < CASES_AT_ONCE:
                 running += 1
-                child = Execution(run.run_id, waiting.popleft(), when_ended=child_ended)
+                child = Execution(run.run_id, waiting.popleft())
+                child.when_ended = partial(self._play, run, finish(child))
                 run.children.append(child)
                 run.enter()
                 run.events += _EVENTS_OF_A_CHILD
@@ -135,11 +138,14 @@ class Machines:
             if not running:
                 self._play(run, self._conclude(run))
 
-        def child_ended() -> None:
+        def finish(child: Execution) -> Process:
             nonlocal running
+            if child.status != "SUCCEEDED":
+                ids, error = (run.run_id, child.case_id), f"its execution ended {child.status}"
+                with suppress(Exception, Crash):
+                    yield from self._task(run, "record", *ids, error)
             running -= 1
-            if run.status == "RUNNING":
-                fill()
+            fill()
 
         fill()
 
@@ -171,21 +177,30 @@ class Machines:
 
     def _task(self, execution: Execution, step: str, *arguments: object) -> Task:
         execution.events += _EVENTS_OF_A_STATE
-        for pause in (*RETRY_PAUSES, None):
+        retried: list[Retry] = []
+        while True:
             execution.transitions += 1
             execution.events += _EVENTS_OF_A_TRY
             self.invocations[step] += 1
             try:
                 output = self.steps[step](self._gate(), *arguments)
-            except CapacityError:
-                yield TASK_SECONDS
-                raise
             except (Exception, Crash) as error:
-                if pause is None or not isinstance(error, Unavailable | Conflict | Crash):
+                pause = self._pause_after(error, retried)
+                if pause is None and not isinstance(error, CapacityError):
                     self.errors.append(error)
+                yield TASK_SECONDS + (pause or 0)
+                if pause is None:
                     raise
-                yield TASK_SECONDS + pause
             else:
                 yield TASK_SECONDS
                 return output
-        raise AssertionError("the last try returns or raises")
+
+    def _pause_after(self, error: BaseException, retried: list[Retry]) -> float | None:
+        """None if the task is not tried again."""
+        name = "Lambda.Unknown" if isinstance(error, Crash) else type(error).__name__
+        retry = next((retry for retry in STEP_RETRIES if name in retry.errors), None)
+        if retry is None or retried.count(retry) == retry.attempts:
+            return None
+        backoff = FIRST_PAUSE * BACKOFF_RATE ** retried.count(retry)
+        retried.append(retry)
+        return self._jitter.uniform(0, min(backoff, retry.longest_pause))

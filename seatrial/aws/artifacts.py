@@ -1,8 +1,10 @@
 """The regions' buckets, on S3."""
 
+import gzip
 import hashlib
 import io
 import tarfile
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -74,7 +76,7 @@ class S3Artifacts:
         with tolerating("NoSuchKey"):
             reply = self._s3_for(self._home.region).get_object(Bucket=bucket, Key=key)
             archive: bytes = reply["Body"].read()
-            if hashlib.sha256(archive).hexdigest() != package.sha256:
+            if _hash(archive) != package.sha256:
                 raise Refused(
                     "PackageAltered", f"s3://{bucket}/{key} does not match its hash. Delete it."
                 )
@@ -89,6 +91,18 @@ def _archive_key(package: Package) -> str:
 def _marker_key(package: Package) -> str:
     """Written once every file is there, and beside their folder so that no job receives it."""
     return f"{package_prefix(package).removesuffix('files/')}unpacked"
+
+
+def _hash(archive: bytes) -> str | None:
+    """A package is known by its tar, since builds of zlib compress differently."""
+    digest = hashlib.sha256()
+    try:
+        with gzip.open(io.BytesIO(archive)) as tar:
+            while chunk := tar.read(2**20):
+                digest.update(chunk)
+    except (OSError, EOFError, zlib.error):
+        return None
+    return digest.hexdigest()
 
 
 def _files(archive: bytes) -> Iterator[tuple[str, bytes]]:

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from typing import IO, Any, Literal
 
 from seatrial.aws.errors import tolerating, translated
+from seatrial.aws.job_log import JobLog
 from seatrial.model.job import Job
-from seatrial.model.names import JOB_LOG_GROUP
 
 _BUFFER_BYTES = 2**20
 
@@ -35,9 +35,8 @@ class JobEvidence:
             yield io.BufferedReader(_Download(body), _BUFFER_BYTES)
 
     def logs(self) -> Iterator[str]:
-        for stream in self._streams():
-            for message in self._messages(stream):
-                yield from message.removesuffix("\n").split("\n")
+        log = JobLog(self._logs_for(self.job.region), self.job.name)
+        return (line for _, line in log.read())
 
     def checkpoints(self) -> Iterator[str]:
         if "CheckpointConfig" not in self.job.description:
@@ -47,26 +46,6 @@ class JobEvidence:
         with translated():
             for page in paginator.paginate(Bucket=bucket, Prefix=prefix):
                 yield from (held["Key"].removeprefix(prefix) for held in page.get("Contents", ()))
-
-    def _streams(self) -> Iterator[str]:
-        paginator = self._logs_for(self.job.region).get_paginator("describe_log_streams")
-        prefix = f"{self.job.name}/"  # without the slash, job `a-1` would get the lines of `a-10`
-        with tolerating("ResourceNotFoundException"):  # no job has ever logged in the region
-            for page in paginator.paginate(logGroupName=JOB_LOG_GROUP, logStreamNamePrefix=prefix):
-                yield from (stream["logStreamName"] for stream in page["logStreams"])
-
-    def _messages(self, stream: str) -> Iterator[str]:
-        """A page may be empty in the middle of a stream: only a repeated token marks the end."""
-        place: dict[str, str] = {}
-        while True:
-            with translated():
-                page = self._logs_for(self.job.region).get_log_events(
-                    logGroupName=JOB_LOG_GROUP, logStreamName=stream, startFromHead=True, **place
-                )
-            yield from (event["message"] for event in page["events"])
-            if page.get("nextForwardToken") in (None, place.get("nextToken")):
-                return
-            place = {"nextToken": page["nextForwardToken"]}
 
 
 class _Download(io.RawIOBase):

@@ -70,7 +70,7 @@ def attribute(value: object) -> Attribute:
     if isinstance(value, str):
         return {"S": value}
     if isinstance(value, int | float) and (value == 0 or _SMALLEST < abs(value) < _LARGEST):
-        return {"N": repr(value)}
+        return {"N": repr(value).removesuffix(".0")}
     return {"M": {"json": {"S": json.dumps(value, ensure_ascii=False, separators=(",", ":"))}}}
 
 

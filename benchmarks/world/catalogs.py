@@ -1,0 +1,47 @@
+"""Catalogs for simulations, compiled from files as a user's would be."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.world.artifacts import Leavings
+from benchmarks.world.world import REGIONS
+from seatrial.model.catalog import Catalog
+from seatrial.suites.project import load_project
+
+REPOSITORY = "trainer"
+PASSING = Leavings({"model/done": b""})
+_AMPLE = 10**6
+
+
+def catalog_of(
+    shapes: Sequence[tuple[str, int]], timeout: str = "20m", **settings: object
+) -> Catalog:
+    """One case for each instance type and count. Each passes on the evidence `PASSING`."""
+    cases = [
+        {
+            "id": f"case-{number}",
+            "source": "./source",
+            "entry_point": "train.py",
+            "instance_type": instance_type,
+            "instance_count": count,
+            "timeout": timeout,
+            "expect": {"files": list(PASSING.files)},
+        }
+        for number, (instance_type, count) in enumerate(shapes)
+    ]
+    config: Mapping[str, object] = {
+        "regions": REGIONS,
+        "budget": _AMPLE,
+        "daily_budget": _AMPLE,
+        "repositories": {REPOSITORY: {"suites": ["./simulated.yaml"]}},
+        **settings,
+    }
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "source").mkdir()
+        (folder / "source" / "train.py").touch()
+        (folder / "simulated.yaml").write_text(json.dumps({"cases": cases}))
+        (folder / "seatrial.yaml").write_text(json.dumps(config))
+        return load_project(folder / "seatrial.yaml").catalog
