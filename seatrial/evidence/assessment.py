@@ -15,7 +15,6 @@ from seatrial.evidence.summary import summarize
 from seatrial.model.case import Case
 from seatrial.model.errors import Refused
 from seatrial.model.expect import Condition
-from seatrial.model.image import Image
 from seatrial.model.job import Job
 from seatrial.model.ports import Evidence
 from seatrial.model.settings import Settings
@@ -27,7 +26,6 @@ _DEVICES = {"gpu": "GPUs", "neuron": "Neuron cores"}
 
 def assess(
     case: Case,
-    image: Image,
     evidence: Sequence[Evidence],
     settings: Settings,
     limits: Limits = _LIMITS,
@@ -43,7 +41,7 @@ def assess(
     log_tail: Sequence[str] = ()
     for execution, (as_run, each) in enumerate(zip(case.jobs, evidence, strict=False), 1):
         findings.prefix = f"execution {execution}: " if case.executions > 1 else ""
-        placeholders = Placeholders(as_run, image, each.job.region, execution)
+        placeholders = Placeholders(as_run, each.job.region, execution)
         if not ending.ran_its_course(each.job):
             findings.unreadable.append(f"the job did not end by itself: it is {each.job.status}")
             break

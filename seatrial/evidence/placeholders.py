@@ -9,7 +9,6 @@ from pydantic import JsonValue
 
 from seatrial.model.case import Case
 from seatrial.model.expect import PLACEHOLDER, is_per_rank
-from seatrial.model.image import Image
 
 Meanings = Mapping[str, str | int | None]
 
@@ -26,7 +25,6 @@ class Expansion:
 @dataclass(frozen=True)
 class Placeholders:
     case: Case
-    image: Image
     region: str
     execution: int
 
@@ -44,7 +42,7 @@ class Placeholders:
                 "instance_count": case.instance_count,
                 "processes_per_host": case.processes_per_host,
                 "accelerator": case.accelerator,
-                "version": self.image.version,
+                "version": case.image_version,
                 "region": self.region,
                 "execution": self.execution,
             }

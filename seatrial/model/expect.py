@@ -245,10 +245,5 @@ class Expect(_Strict):
         return bool(self.not_in_logs) or any(bounded)
 
     @property
-    def uses_traits(self) -> bool:
-        """Whether the verdict depends on the image's version, which a tag may have given it."""
-        return "{version}" in self.model_dump_json()
-
-    @property
     def within_seconds(self) -> int | None:
         return int(self.within[:-1]) * _SECONDS[self.within[-1]] if self.within else None

@@ -60,4 +60,4 @@ def _assess(state: CaseState, attempt: Attempt) -> Assessment:
         if job is None or job.status in ("InProgress", "Stopping"):
             raise Unavailable(f"{name} is not described as ended")
         evidence.append(gate.artifacts.evidence(job))
-    return assess(state.case.case, state.case.image, evidence, gate.settings)
+    return assess(state.case.case, evidence, gate.settings)
