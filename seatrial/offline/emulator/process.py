@@ -94,11 +94,22 @@ class Emulator:
     def _session(self) -> boto3.Session:
         return boto3.Session()
 
-    def push(self, repository: str, tag: str, image: StandInImage, *, age: float = 0) -> str:
-        """Returns the digest. An image with an `age` was pushed that long ago, with no event."""
+    def push(
+        self,
+        repository: str,
+        tag: str,
+        image: StandInImage,
+        *,
+        age: float = 0,
+        digest: str | None = None,
+    ) -> str:
+        """Returns the digest: the image's own, or the `digest` of the image that it stands for.
+
+        An image with an `age` was pushed that long ago, and raises no event.
+        """
         parts = {"manifest": image.manifest, "config": image.config}
         where = {"region": self.home_region, "repository": repository, "tag": tag}
-        return str(self._ask("push", age=age, **where, **parts))
+        return str(self._ask("push", age=age, known_as=digest, **where, **parts))
 
     def delay_replicas(self, seconds: Mapping[str, float | None]) -> None:
         """How long later pushes take to reach each region. None is never."""
@@ -117,6 +128,9 @@ class Emulator:
         """Every call that IAM has refused: its `caller`, its `action` and what it was `on`."""
         return list(self._ask("denials"))
 
+    def patches(self) -> list[str]:
+        return list(self._ask("patches"))
+
     def _ask(self, control: str, **arguments: object) -> Any:
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=_START_SECONDS)) as connection:
             connection.request("POST", f"/_seatrial/{control}", json.dumps(arguments))
@@ -126,7 +140,7 @@ class Emulator:
         deadline = time.monotonic() + _START_SECONDS
         while process.poll() is None and time.monotonic() < deadline:
             try:
-                self.denials()
+                self.patches()
             except OSError:
                 time.sleep(0.1)
             else:

@@ -25,7 +25,9 @@ PATCHES: dict[str, Callable[[], None]] = {
     "machine-roles": permissions.enforce_machine_roles,
     "denials": permissions.record_denials,
 }
+APPLIED: list[str] = []
 CONTROLS: dict[str, Callable[..., object]] = {
+    "patches": lambda: APPLIED,
     "push": registry.push,
     "delay-replicas": registry.delay_replicas,
     "credentials": permissions.credentials,
@@ -71,6 +73,7 @@ def main() -> None:
     for name, apply in PATCHES.items():
         if name not in settings["without"]:
             apply()
+            APPLIED.append(name)
     add_controls()
     app.main()
 

@@ -24,8 +24,19 @@ def delay_replicas(delays: dict[str, float | None]) -> None:
     DELAYS.update(delays)
 
 
-def push(region: str, repository: str, tag: str, manifest: str, config: str, age: float) -> str:
+def push(
+    region: str,
+    repository: str,
+    tag: str,
+    manifest: str,
+    config: str,
+    age: float,
+    known_as: str | None,
+) -> str:
     """Stores an image as a client's push would. One with an age raises no event."""
+    if known_as:
+        digest_of = ecr._image_digest
+        ecr._image_digest = lambda other: known_as if other == manifest else digest_of(other)
 
     def store() -> str:
         ecr._create_repository({"repositoryName": repository})
