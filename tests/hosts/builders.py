@@ -99,3 +99,8 @@ def processes_with(word):
         except OSError:
             continue
     return found
+
+
+def fake_program(folder, name, script):
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import os
+import platform
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,12 +24,20 @@ class _Counter(rattler.InstallerReporter):
         print(f"{self._installed} of {self._packages} packages", flush=True)
 
 
+def _generic_processor() -> rattler.VirtualPackageOverrides:
+    """A level in place of the processor's own name, which conda-forge or a mirror may not know."""
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        return rattler.VirtualPackageOverrides()
+    level = "x86_64_v3" if "avx2" in Path("/proc/cpuinfo").read_text().split() else "x86_64"
+    return rattler.VirtualPackageOverrides(archspec=rattler.Override.string(level))
+
+
 async def install(specs: list[str], prefix: Path, mounted_at: str | None, downloads: Path) -> None:
     records = await rattler.solve(
         ["conda-forge"],
         specs,
         gateway=rattler.Gateway(cache_dir=downloads / "repodata"),
-        virtual_packages=rattler.VirtualPackage.detect(),
+        virtual_packages=rattler.VirtualPackage.detect(_generic_processor()),
         exclude_newer=PUBLISHED_BEFORE,
         timestamp_policy="allow-missing",  # the oldest packages have none
     )
