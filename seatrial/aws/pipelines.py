@@ -1,0 +1,217 @@
+"""A pipeline as a workload: its executions run one after another, and each has one training job."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from seatrial.aws.errors import translated
+from seatrial.aws.pipeline_request import execution_parameters, pipeline_request
+from seatrial.aws.training_jobs import describe_job, is_live, is_missing, stop_job
+from seatrial.model.errors import Refused, Unavailable
+from seatrial.model.job import Job, Observation, Order, Workload
+
+_ENDED = frozenset({"Succeeded", "Failed", "Stopped", "CompletedWithFailures"})
+_DISPLAY_PREFIX = "execution-"
+_PAGE = 100
+
+
+@dataclass(frozen=True)
+class _Execution:
+    arn: str
+    number: int  # from 1
+    status: str
+    failure_reason: str
+
+
+@dataclass(frozen=True)
+class _Steps:
+    job_names: list[str]  # oldest first; more than one only if SageMaker retried the step
+    failure_reason: str
+
+
+class Pipeline:
+    def __init__(self, client: Any, workload: Workload) -> None:
+        self._client = client
+        self._workload = workload
+
+    def advance(self, order: Order) -> None:
+        """Creates the pipeline if need be, and starts the next execution if it is due.
+
+        An execution's token derives from its number. So a repeated call, or one that acts on a
+        stale list, asks again for the same execution, and SageMaker starts none.
+        """
+        executions = self._executions()
+        if executions is None:
+            self._create(order)
+            executions = []
+        if not self._is_unfinished(executions):
+            return
+        index = executions[-1].number if executions else 0
+        try:
+            with translated():
+                self._client.start_pipeline_execution(
+                    PipelineName=self._workload.name,
+                    PipelineExecutionDisplayName=f"{_DISPLAY_PREFIX}{index + 1}",
+                    PipelineParameters=execution_parameters(order, index),
+                    ClientRequestToken=self._token(f"start-{index}"),
+                )
+        except Refused as refusal:
+            # The pipeline is not to be seen yet, or the same request is being served.
+            if is_missing(refusal) or refusal.code == "ConflictException":
+                raise Unavailable(str(refusal)) from refusal
+            raise
+
+    def observe(self) -> Observation | None:
+        executions = self._executions()
+        if executions is None:
+            return None
+        if [each.number for each in executions] != list(range(1, len(executions) + 1)):
+            raise Unavailable(f"The list of {self._workload.name}'s executions is not whole yet.")
+        jobs: list[Job] = []
+        live, failure = False, ""
+        for execution in executions:
+            steps = self._steps(execution)
+            its_jobs = self._jobs(execution, steps)
+            jobs.extend(its_jobs[-1:])
+            live = live or execution.status not in _ENDED or any(map(is_live, its_jobs))
+            failure = failure or _failure(execution, steps, its_jobs)
+        unfinished = not live and self._is_unfinished(executions)
+        return Observation(live=live, jobs=tuple(jobs), unfinished=unfinished, failure=failure)
+
+    def stop(self) -> None:
+        """Stops jobs by name too: an execution can end, or refuse to, and leave its job running."""
+        trouble: Exception | None = None
+        for execution in self._executions() or ():
+            try:
+                self._stop_execution(execution)
+            except (Refused, Unavailable) as error:
+                trouble = error
+            if execution.status != "Succeeded":
+                for name in self._steps(execution).job_names:
+                    stop_job(self._client, self._workload.region, name)
+        if trouble:
+            raise trouble
+
+    def delete(self) -> None:
+        try:
+            with translated():
+                self._client.delete_pipeline(PipelineName=self._workload.name)
+        except Refused as refusal:
+            if is_missing(refusal):
+                return
+            if refusal.code not in ("ConflictException", "ValidationException"):
+                raise
+            # An execution runs that the last observation did not show.
+            with suppress(Refused):
+                self.stop()
+            raise Unavailable(str(refusal)) from refusal
+
+    def _create(self, order: Order) -> None:
+        try:
+            with translated():
+                request = pipeline_request(order)
+                self._client.create_pipeline(**request, ClientRequestToken=self._token("create"))
+        except Refused as refusal:
+            if not _says_it_exists(refusal):
+                raise
+
+    def _is_unfinished(self, executions: list[_Execution]) -> bool:
+        started = executions[-1].number if executions else 0
+        all_went_well = all(each.status == "Succeeded" for each in executions)
+        return all_went_well and started < self._workload.executions
+
+    def _token(self, purpose: str) -> str:
+        return hashlib.sha256(f"{self._workload.name}/{purpose}".encode()).hexdigest()
+
+    def _executions(self) -> list[_Execution] | None:
+        summaries = self._list(
+            self._client.list_pipeline_executions,
+            "PipelineExecutionSummaries",
+            PipelineName=self._workload.name,
+        )
+        if summaries is None:
+            return None
+        return [
+            _Execution(
+                arn=summary["PipelineExecutionArn"],
+                number=_number(summary, position),
+                status=summary["PipelineExecutionStatus"],
+                failure_reason=summary.get("PipelineExecutionFailureReason", ""),
+            )
+            for position, summary in enumerate(summaries, 1)
+        ]
+
+    def _steps(self, execution: _Execution) -> _Steps:
+        steps = self._list(
+            self._client.list_pipeline_execution_steps,
+            "PipelineExecutionSteps",
+            PipelineExecutionArn=execution.arn,
+        )
+        names, reason = [], ""
+        for step in steps or ():
+            reason = step.get("FailureReason") or reason
+            if arn := step.get("Metadata", {}).get("TrainingJob", {}).get("Arn"):
+                names.append(arn.rpartition("/")[2])
+        return _Steps(names, reason)
+
+    def _jobs(self, execution: _Execution, steps: _Steps) -> list[Job]:
+        found = [describe_job(self._client, self._workload.region, n) for n in steps.job_names]
+        lagging = None in found or (execution.status == "Succeeded" and not found)
+        if lagging and execution.status in _ENDED:
+            raise Unavailable(f"The job of {execution.arn} is not to be seen yet.")
+        return [job for job in found if job is not None]
+
+    def _stop_execution(self, execution: _Execution) -> None:
+        if execution.status in _ENDED or execution.status == "Stopping":
+            return
+        try:
+            with translated():
+                self._client.stop_pipeline_execution(PipelineExecutionArn=execution.arn)
+        except Refused as refusal:
+            if refusal.code == "ConflictException":
+                raise Unavailable(str(refusal)) from refusal
+            if refusal.code != "ValidationException" and not is_missing(refusal):
+                raise
+
+    def _list(self, call: Any, field: str, **request: str) -> list[dict[str, Any]] | None:
+        """Every page, oldest first. None if what they belong to does not exist."""
+        found: list[dict[str, Any]] = []
+        try:
+            with translated():
+                while True:
+                    page = call(**request, SortOrder="Ascending", MaxResults=_PAGE)
+                    found += page.get(field, ())
+                    if not page.get("NextToken"):
+                        return found
+                    request["NextToken"] = page["NextToken"]
+        except Refused as refusal:
+            if is_missing(refusal):
+                return None
+            raise
+
+
+def _number(summary: dict[str, Any], position: int) -> int:
+    """By its name, since a list may lag. One that somebody else started counts by its place."""
+    number = summary.get("PipelineExecutionDisplayName", "").removeprefix(_DISPLAY_PREFIX)
+    # The service's own names are the prefix and a time in milliseconds.
+    return int(number) if number.isdecimal() and int(number) <= _PAGE else position
+
+
+def _says_it_exists(refusal: Refused) -> bool:
+    if refusal.code == "ValidationException":
+        return "already exists" in refusal.message or "must be unique" in refusal.message
+    return refusal.code in ("ResourceInUse", "ConflictException")
+
+
+def _failure(execution: _Execution, steps: _Steps, jobs: list[Job]) -> str:
+    """Why it ended badly, unless its job tells."""
+    if execution.status == "Succeeded" or execution.status not in _ENDED:
+        return ""
+    if jobs and jobs[-1].status != "Completed":
+        return ""
+    return (
+        steps.failure_reason
+        or execution.failure_reason
+        or f"The pipeline's execution ended as {execution.status}."
+    )

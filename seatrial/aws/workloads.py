@@ -1,0 +1,68 @@
+"""The `Workloads` port on SageMaker."""
+
+from collections.abc import Callable
+from typing import Any
+
+from botocore.exceptions import ClientError, ParamValidationError
+
+from seatrial.aws.errors import tolerating
+from seatrial.aws.job_request import job_request
+from seatrial.aws.pipelines import Pipeline
+from seatrial.aws.training_jobs import describe_job, is_live, stop_job
+from seatrial.model.errors import Refused, Unavailable
+from seatrial.model.job import Job, Observation, Order, Workload
+
+
+class SageMakerWorkloads:
+    """`client_for` gives a region's client, which must not retry."""
+
+    def __init__(self, client_for: Callable[[str], Any]) -> None:
+        self._client_for = client_for
+
+    def create(self, order: Order) -> None:
+        client = self._client_for(order.workload.region)
+        try:
+            if order.workload.executions:
+                Pipeline(client, order.workload).advance(order)
+            else:
+                with tolerating("ResourceInUse"):
+                    client.create_training_job(**job_request(order))
+        except ParamValidationError as fault:
+            raise Refused("ValidationException", str(fault)) from fault
+        except Unavailable as doubt:
+            if throttling := _throttling(doubt.__cause__):
+                raise throttling from doubt
+            raise
+
+    def observe(self, workload: Workload) -> Observation | None:
+        if workload.executions:
+            return self._pipeline(workload).observe()
+        job = self.job(workload.region, workload.name)
+        return None if job is None else Observation(live=is_live(job), jobs=(job,))
+
+    def stop(self, workload: Workload) -> None:
+        if workload.executions:
+            self._pipeline(workload).stop()
+        else:
+            stop_job(self._client_for(workload.region), workload.region, workload.name)
+
+    def clean(self, workload: Workload) -> None:
+        if workload.executions:
+            self._pipeline(workload).delete()
+
+    def job(self, region: str, name: str) -> Job | None:
+        return describe_job(self._client_for(region), region, name)
+
+    def _pipeline(self, workload: Workload) -> Pipeline:
+        return Pipeline(self._client_for(workload.region), workload)
+
+
+def _throttling(cause: BaseException | None) -> Refused | None:
+    """Unlike a timeout, throttling is a sure no: nothing was created."""
+    if not isinstance(cause, ClientError):
+        return None
+    error = cause.response.get("Error", {})
+    status = cause.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    if status == 429 or error.get("Code", "").startswith("Throttl"):
+        return Refused("ThrottlingException", error.get("Message", "Rate exceeded"))
+    return None
