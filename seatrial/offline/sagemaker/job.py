@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from math import inf
 from typing import Any, Protocol
 
+from seatrial.model.instances import accelerator_of
 from seatrial.offline.sagemaker.fate import Fate
 from seatrial.offline.sagemaker.timeline import Timeline
 
@@ -46,7 +47,7 @@ class TrainingJob:
         self.arn = arn
         self.request = request
         self.name: str = request["TrainingJobName"]
-        self.instances = _instances(request.get("ResourceConfig", {}))
+        self.instances = requested_instances(request)
         self.timeline = timeline
         self.status = "InProgress"
         self.transitions = [("Starting", timeline.now)]
@@ -135,8 +136,8 @@ class TrainingJob:
 
     @property
     def _pending_limit(self) -> float:
-        accelerated = self.instance_type.startswith(("ml.p", "ml.g", "ml.trn", "ml.inf"))
-        return self._limits.get("MaxPendingTimeInSeconds", inf) if accelerated else inf
+        limit = self._limits.get("MaxPendingTimeInSeconds", inf)
+        return inf if accelerator_of(self.instance_type) == "cpu" else limit
 
     def _leave_queue(self, fate: Fate) -> None:
         if self.status != "InProgress":
@@ -175,8 +176,9 @@ class TrainingJob:
             listener()
 
 
-def _instances(resources: Mapping[str, Any]) -> dict[str, int]:
+def requested_instances(request: Mapping[str, Any]) -> dict[str, int]:
     """How many of each type. Of a list of preferences, the first is granted."""
+    resources = request.get("ResourceConfig", {})
     groups = resources.get("InstanceGroups") or resources.get("InstancePreferences", [])[:1]
     instances: dict[str, int] = {}
     for group in groups or [resources]:

@@ -96,7 +96,13 @@ class Execution:
             return
         step.tries += 1
         try:
-            job, _ = region.create_job(self._job_request(step))
+            request = self._job_request(step)
+        except (KeyError, TypeError) as fault:
+            self._end_step("Failed", f"ClientError: The step's name or tags are malformed: {fault}")
+            return
+        try:
+            region.conditions.admit_step(region.name, self.pipeline.request["RoleArn"], request)
+            job, _ = region.create_job(request)
         except ClientError as refusal:
             self._refused(step, refusal)
             return

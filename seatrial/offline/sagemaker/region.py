@@ -27,8 +27,8 @@ class Conditions:
     # Asked once for each request that is valid, has a new name, and is within rates and quotas.
     fate_of: Callable[[TrainingJob], Fate] = lambda job: Fate()
     runner: Runner = field(default_factory=SimulatedRunner)
-    # Takes a region and a CreateTrainingJob request, a pipeline step's too, and may refuse it.
-    admit: Callable[[str, Mapping[str, Any]], None] = lambda region, request: None
+    # Takes a region, a pipeline's role and the request of its step, and may refuse it.
+    admit_step: Callable[[str, str, Mapping[str, Any]], None] = lambda region, role, request: None
     rates: Mapping[str, int] = field(default_factory=dict)  # calls in one second of one region
     instances: int | None = None  # the quota across all types, in each region
     quotas: Mapping[tuple[str, str], int] = field(default_factory=dict)  # by region and type
@@ -68,7 +68,6 @@ class Region:
         self._windows[operation] = (second, taken + 1)
 
     def create_job(self, request: Mapping[str, Any]) -> tuple[TrainingJob, Fate]:
-        self.conditions.admit(self.name, request)
         arn = self.arn(f"training-job/{request['TrainingJobName']}")
         job = TrainingJob(self.name, arn, request, self.timeline, self.conditions.runner)
         if job.name in self.jobs:

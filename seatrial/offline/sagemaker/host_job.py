@@ -1,0 +1,49 @@
+"""Translates a training job into what hosts take."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from seatrial.model.instances import devices
+from seatrial.offline.hosts.job import Channel, HostJob
+from seatrial.offline.sagemaker.job import TrainingJob
+
+
+def host_job(job: TrainingJob, folder: Path) -> HostJob:
+    """Its channels and checkpoints are to be staged under `folder`."""
+    request = job.request
+    environment = request.get("Environment", {})
+    algorithm = request["AlgorithmSpecification"]
+    checkpoints = request.get("CheckpointConfig", {})
+    channels = {
+        channel["ChannelName"]: _channel(channel, algorithm, folder / "channels")
+        for channel in request.get("InputDataConfig", ())
+    }
+    return HostJob(
+        name=job.name,
+        instance_type=job.instance_type,
+        instance_count=job.instance_count,
+        framework=environment.get("SEATRIAL_IMAGE_FRAMEWORK", HostJob.framework),
+        version=environment.get("SEATRIAL_IMAGE_VERSION"),
+        accelerator=environment.get("SEATRIAL_IMAGE_ACCELERATOR"),
+        suite=environment.get("SEATRIAL_CASE", "").partition("/")[0] or None,
+        devices_per_host=devices(job.instance_type, cpu_stands_in=True),
+        hyperparameters=request.get("HyperParameters", {}),
+        environment=environment,
+        channels=channels,
+        entry_point=tuple(algorithm.get("ContainerEntrypoint", ())),
+        arguments=tuple(algorithm.get("ContainerArguments", ())),
+        checkpoints=folder / "checkpoints" if checkpoints else None,
+        checkpoint_path=checkpoints.get("LocalPath", HostJob.checkpoint_path),
+        region=job.region,
+    )
+
+
+def _channel(channel: Mapping[str, Any], algorithm: Mapping[str, Any], parent: Path) -> Channel:
+    source = channel["DataSource"]["S3DataSource"]
+    return Channel(
+        folder=parent / channel["ChannelName"],
+        content_type=channel.get("ContentType"),
+        distribution=source.get("S3DataDistributionType", Channel.distribution),
+        input_mode=channel.get("InputMode", algorithm["TrainingInputMode"]),
+    )

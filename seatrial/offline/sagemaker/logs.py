@@ -1,0 +1,67 @@
+"""Carries a job's output to CloudWatch Logs: a stream for each host."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from seatrial.model.names import JOB_LOG_GROUP
+
+_MAX_BATCH_EVENTS = 10_000
+_MAX_BATCH_BYTES = 1_048_576
+_EVENT_OVERHEAD_BYTES = 26
+_MAX_EVENT_CHARACTERS = 65_000  # at four bytes each, within an event's 256 KB
+
+Event = dict[str, Any]
+
+
+class LogWriter:
+    """Any thread may `write`; one thread flushes."""
+
+    def __init__(self, client: Any, job_name: str) -> None:
+        self._client = client
+        self._job_name = job_name
+        self._streams: dict[str, str] = {}
+        self._waiting: deque[tuple[str, Event]] = deque()
+
+    def write(self, host: str, line: str) -> None:
+        now = int(time.time() * 1000)
+        for start in range(0, len(line), _MAX_EVENT_CHARACTERS):
+            message = line[start : start + _MAX_EVENT_CHARACTERS]
+            self._waiting.append((host, {"timestamp": now, "message": message}))
+
+    def flush(self) -> None:
+        by_host: defaultdict[str, list[Event]] = defaultdict(list)
+        for _ in range(len(self._waiting)):
+            host, event = self._waiting.popleft()
+            by_host[host].append(event)
+        for host, events in by_host.items():
+            events.sort(key=lambda event: event["timestamp"])
+            for batch in _batches(events):
+                self._client.put_log_events(
+                    logGroupName=JOB_LOG_GROUP, logStreamName=self._stream(host), logEvents=batch
+                )
+
+    def _stream(self, host: str) -> str:
+        if not self._streams:
+            with suppress(self._client.exceptions.ResourceAlreadyExistsException):
+                self._client.create_log_group(logGroupName=JOB_LOG_GROUP)
+        if host not in self._streams:
+            name = f"{self._job_name}/{host}-{int(time.time())}"
+            self._client.create_log_stream(logGroupName=JOB_LOG_GROUP, logStreamName=name)
+            self._streams[host] = name
+        return self._streams[host]
+
+
+def _batches(events: list[Event]) -> Iterator[list[Event]]:
+    batch: list[Event] = []
+    size = 0
+    for event in events:
+        weight = len(event["message"].encode(errors="replace")) + _EVENT_OVERHEAD_BYTES
+        if len(batch) == _MAX_BATCH_EVENTS or size + weight > _MAX_BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(event)
+        size += weight
+    yield batch

@@ -1,0 +1,43 @@
+"""Moves a job's files between S3 and this machine."""
+
+from pathlib import Path
+from shutil import copyfileobj
+from typing import Any
+
+from seatrial.offline.hosts.job import HostsError
+from seatrial.offline.sagemaker.locations import bucket_and_key
+
+
+def download_prefix(s3: Any, uri: str, folder: Path) -> None:
+    bucket, prefix = bucket_and_key(uri)
+    folder.mkdir(parents=True)
+    for page in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix):
+        for key in (found["Key"] for found in page.get("Contents", ())):
+            if key.endswith("/"):
+                continue
+            path = folder / _relative(key, prefix)
+            if not path.resolve().is_relative_to(folder.resolve()):
+                raise HostsError(f"the key of s3://{bucket}/{key} leads out of its channel")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as file:
+                copyfileobj(s3.get_object(Bucket=bucket, Key=key)["Body"], file)
+
+
+def upload_file(s3: Any, path: Path, uri: str) -> None:
+    bucket, key = bucket_and_key(uri)
+    with path.open("rb") as file:
+        s3.put_object(Bucket=bucket, Key=key, Body=file)
+
+
+def upload_folder(s3: Any, folder: Path, uri: str) -> None:
+    """Links are left out: a job could point one at any file of this machine."""
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and path.resolve() == folder.resolve() / path.relative_to(folder):
+            upload_file(s3, path, f"{uri.rstrip('/')}/{path.relative_to(folder)}")
+
+
+def _relative(key: str, prefix: str) -> str:
+    """A prefix may name a folder, with or without its slash, or the start of a file's name."""
+    if key.startswith(f"{prefix}/"):
+        return key.removeprefix(f"{prefix}/")
+    return key[prefix.rfind("/") + 1 :]
