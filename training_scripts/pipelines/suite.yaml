@@ -35,7 +35,7 @@ cases:
     hyperparameters: {training: regression}
     pipeline:
       parameters: [InstanceCount, InstanceType, EntryPoint, SourceDir]
-      output_path: "joined/{InstanceType}/{execution}"
+      output_path: "joined/{InstanceType}/{PipelineExecutionId}"
       executions:
         - {}
         - source: [execution_2.py, step.py, ../xgboost/regression.py, ../common]
