@@ -1,0 +1,55 @@
+"""python -m benchmarks.failover [--json] [--seed N] [--pushes N]"""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from benchmarks.failover.score import Row
+from benchmarks.failover.table import measure
+
+SEEDS = (101, 102, 103)  # placement was tuned on seeds below 100
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.failover",
+        description="Simulate minutes from push to verdict under six failover policies.",
+    )
+    parser.add_argument("--json", action="store_true", help="print a list of rows")
+    parser.add_argument("--seed", type=int, help=f"play this seed alone, instead of {SEEDS}")
+    parser.add_argument("--pushes", type=int, default=500, help="for each seed (default 500)")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the means, as SVG")
+    options = parser.parse_args()
+    if options.pushes < 1:
+        parser.error("--pushes must be at least 1")
+    if options.plot and not options.plot.parent.is_dir():
+        parser.error(f"--plot: there is no folder {options.plot.parent}")
+
+    rows = measure(SEEDS if options.seed is None else [options.seed], options.pushes, _progress)
+    print(json.dumps(rows, indent=1) if options.json else _markdown(rows))
+    if options.plot:
+        from benchmarks.failover.plot import plot
+
+        plot(rows, options.plot)
+
+
+def _progress(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        print(f"\rsimulated {done} of {total}", end="\n" * (done == total), file=sys.stderr)
+
+
+def _markdown(rows: list[Row]) -> str:
+    lines = [
+        "| Profile | Shape | Policy | Verdicts | Mean (min) | p95 (min) | Wasted |",
+        "|---|---|---|--:|--:|--:|--:|",
+    ]
+    line = (
+        "| {profile} | {shape} | {policy} | {verdict_rate:.1%} | {mean_minutes:.2f} "
+        "| {p95_minutes:.1f} | {wasted_share:.2%} |"
+    )
+    return "\n".join(lines + [line.format(**row) for row in rows])
+
+
+if __name__ == "__main__":
+    main()

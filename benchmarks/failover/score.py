@@ -1,0 +1,55 @@
+"""What a policy achieved, and the rows of the table."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import TypedDict
+
+from benchmarks.failover.trial import HORIZON, MINUTE
+from seatrial.model.prices import hourly_price
+from seatrial.offline.sagemaker.job import TrainingJob
+
+
+@dataclass(frozen=True)
+class Score:
+    seconds: list[float]  # from each push to its verdict; infinity where none came
+    billed: float = 0  # US dollars
+    wasted: float = 0
+
+
+class Row(TypedDict):
+    profile: str
+    shape: str
+    policy: str
+    verdict_rate: float
+    mean_minutes: float
+    p95_minutes: float
+    wasted_share: float
+
+
+def score(seconds: list[float], jobs: Iterable[TrainingJob], judged: Collection[str]) -> Score:
+    """Money is counted from SageMaker's own record, whatever the policy believes."""
+    costs = {job.name: _cost(job) for job in jobs}
+    wasted = sum(cost for name, cost in costs.items() if name not in judged)
+    return Score(seconds, sum(costs.values()), wasted)
+
+
+def _cost(job: TrainingJob) -> float:
+    hours = job.billed_seconds * job.instance_count / 3600
+    return hours * (hourly_price(job.instance_type, {}) or math.nan)
+
+
+def pooled(profile: str, shape: str, policy: str, scores: Sequence[Score]) -> Row:
+    seconds = sorted(each for score in scores for each in score.seconds)
+    minutes = [min(each, HORIZON) / MINUTE for each in seconds]
+    billed = sum(score.billed for score in scores)
+    return Row(
+        profile=profile,
+        shape=shape,
+        policy=policy,
+        verdict_rate=round(fmean(each <= HORIZON for each in seconds), 4),
+        mean_minutes=round(fmean(minutes), 3),
+        p95_minutes=round(minutes[math.ceil(0.95 * len(minutes)) - 1], 3),
+        wasted_share=round(sum(score.wasted for score in scores) / billed, 5) if billed else 0,
+    )
