@@ -32,10 +32,11 @@ def judge(gate: Gate, run_id: str, case_id: str, turn: int) -> Turn:
 
 
 def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
-    timings, expect = state.gate.settings.timings, state.case.case.expect
+    timings = state.gate.settings.timings
+    expects = [job.expect for job in state.case.case.jobs]
     since_end = state.now - (attempt.ended_at or 0)
     unsettled = timings.log_settle - since_end if timings.log_settle else 0
-    if unsettled > 0 and expect.needs_whole_log:
+    if unsettled > 0 and any(expect.needs_whole_log for expect in expects):
         return Wait(unsettled)
     try:
         assessment = _assess(state, attempt)
@@ -47,7 +48,8 @@ def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
     except Refused as error:
         return inconclusive(f"the evidence in {attempt.region} could not be read: {error}")
     # A failure sticks, so it must not rest on lines that are still on their way.
-    if unsettled > 0 and expect.reads_logs and assessment.verdict is Verdict.FAILED:
+    reads_logs = any(expect.reads_logs for expect in expects)
+    if unsettled > 0 and reads_logs and assessment.verdict is Verdict.FAILED:
         return Wait(unsettled)
     return assessment
 

@@ -1,0 +1,1 @@
+"""The product's steps in virtual time, under injected faults, checked against the truth."""

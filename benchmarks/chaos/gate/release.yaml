@@ -1,0 +1,17 @@
+cases:
+  - id: expected-failure
+    launcher: image
+    instance_type: ml.g5.2xlarge
+    timeout: 5m
+    expect:
+      status: failed
+      files: ["model/rank-{rank}.json"]
+  - id: pipeline
+    source: ./script
+    entry_point: train.py
+    instance_type: ml.g5.2xlarge
+    timeout: 5m
+    pipeline:
+      executions: [{}, {}]
+    expect:
+      files: ["model/rank-{rank}.json"]

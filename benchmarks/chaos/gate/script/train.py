@@ -1,0 +1,1 @@
+"""Only packaged: the jobs of the fault runs are simulated."""

@@ -1,0 +1,80 @@
+"""What SageMaker does with each request, and what each image really is. No step can see this."""
+
+import random
+from math import inf
+from typing import Literal
+
+from benchmarks.world.artifacts import Leavings
+from seatrial.model.job import Job
+from seatrial.offline.sagemaker.fate import FATE_NAMES, Fate
+from seatrial.offline.sagemaker.job import INTERNAL_ERROR, TrainingJob
+from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
+from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
+
+Behaviour = Literal["sound", "crashes", "silent", "hangs", "cut short"]
+DEFECTS: tuple[Behaviour, ...] = ("crashes", "silent", "hangs")
+_WHOLE = Leavings({f"model/rank-{rank}.json": b"{}" for rank in range(2)})
+_NOTHING = Leavings()
+
+
+class Truth:
+    def __init__(self, rng: random.Random) -> None:
+        self._rng = rng
+        self._trouble = rng.choice((0.0, 0.2, 0.5, 0.9))  # the share of requests that go badly
+        self._defect_rates: dict[tuple[str, str], float] = {}
+        self.behaviours: dict[tuple[str, str], Behaviour] = {}  # by region and job
+        self.conditions = Conditions(
+            fate_of=self._fate,
+            runner=SimulatedRunner(self._ending),
+            rates=REAL_RATES,
+            instances=rng.choice((None, None, 2, 4)),
+        )
+
+    def is_defective(self, job: TrainingJob) -> bool:
+        return self.behaviours.get((job.region, job.name)) in DEFECTS
+
+    def is_sound(self, job: TrainingJob) -> bool:
+        ended_by_itself = job.status in ("Completed", "Failed")
+        return ended_by_itself and self.behaviours.get((job.region, job.name)) == "sound"
+
+    def leavings(self, job: Job) -> Leavings:
+        """A job that hangs or is cut short has written everything, to tempt a false pass."""
+        behaviour = self.behaviours.get((job.region, job.name))
+        return _NOTHING if behaviour in (None, "crashes", "silent") else _WHOLE
+
+    def _fate(self, job: TrainingJob) -> Fate:
+        outcome = self._rng.choice(FATE_NAMES) if self._rng.random() < self._trouble else "ok"
+        return Fate(outcome, wait=self._rng.uniform(*self._rng.choice(((0, 40), (0, 400)))))
+
+    def _ending(self, job: TrainingJob) -> Ending:
+        rng, case = self._rng, case_of(job)
+        # Most cases are always sound or always broken on an image, and some are flaky.
+        rate = self._defect_rates.setdefault(
+            (digest_of(job), case), rng.choice((0, 0, 0, 0, 0.5, 1))
+        )
+        behaviour: Behaviour = rng.choice(DEFECTS) if rng.random() < rate else "sound"
+        if behaviour == "sound" and rng.random() < 0.03:
+            behaviour = "cut short"
+        self.behaviours[job.region, job.name] = behaviour
+
+        fails = behaviour == "crashes" or (
+            behaviour == "sound" and case.endswith("expected-failure")
+        )
+        failure = "AlgorithmError: CapacityError, says the script" if fails else ""
+        return Ending(
+            seconds=inf if behaviour == "hangs" else rng.uniform(1, 90),
+            failure=INTERNAL_ERROR if behaviour == "cut short" else failure,
+            download_seconds=rng.uniform(0, 20),
+        )
+
+
+def digest_of(job: TrainingJob) -> str:
+    return str(job.request["AlgorithmSpecification"]["TrainingImage"]).partition("@")[2]
+
+
+def case_of(job: TrainingJob) -> str:
+    return str(job.request["Environment"]["SEATRIAL_CASE"])
+
+
+def run_of(job: TrainingJob) -> str:
+    return job.tags["seatrial:run"]
