@@ -84,6 +84,7 @@ class Attempt(Row):
     detail: str = ""
     cost: float = 0
     ran: int = 0  # how many of `jobs` left evidence
+    undeleted: bool = False  # its pipeline is deleted only after its ending has been written
     set_aside: bool = False  # a pipeline cut short by a shortage, with nothing wrong in what ran
 
     @property
@@ -96,7 +97,7 @@ class Attempt(Row):
 
     @property
     def is_open(self) -> bool:
-        return self.outcome is None
+        return self.outcome is None or self.undeleted
 
     @property
     def never_created(self) -> bool:

@@ -60,9 +60,11 @@ def _reap_case(gate: Gate, stopper: Stopper, run_id: str, case_id: str) -> int:
 
     def close_what_has_ended() -> int:
         state = CaseState.load(gate, run_id, case_id)
-        for attempt in state.open_attempts:
-            if attempt.region not in stopper.silent_regions:
+        for attempt in [a for a in state.attempts if a.region not in stopper.silent_regions]:
+            if attempt.outcome is None:
                 tracking.refresh(state, attempt)
+            elif attempt.undeleted:
+                tracking.delete_pipeline(state, attempt)
         return len(state.open_attempts)
 
     return despite_conflicts(close_what_has_ended)

@@ -121,7 +121,7 @@ def _doing(row: CaseRun, attempts: list[Attempt]) -> str:
     for attempt in attempts:
         if attempt.contends:
             return "checking the evidence" if attempt.outcome else f"running in {attempt.region}"
-    if asked := [a.region for a in attempts if a.is_open and not a.stopping]:
+    if asked := [a.region for a in attempts if not (a.outcome or a.stopping)]:
         return f"waiting for capacity in {', '.join(asked)}"
     if row.over_budget:
         return f"waiting, {row.over_budget.reason}"

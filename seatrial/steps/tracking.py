@@ -94,8 +94,6 @@ def _remember_start(state: CaseState, before: Attempt, after: Attempt) -> None:
 
 def close(state: CaseState, attempt: Attempt, observation: Observation, ending: Ending) -> None:
     """Writes the outcome and releases the reservation in one commit, and so only once."""
-    if attempt.executions and not _cleaned(state, attempt):
-        return
     if attempt.stopping:
         ending = Ending(attempt.stopping, attempt.detail)
     cost = sum(job.billed_seconds for job in observation.jobs) * attempt.hourly_price / 3600
@@ -107,6 +105,7 @@ def close(state: CaseState, attempt: Attempt, observation: Observation, ending: 
         detail=ending.detail[:1024],
         ran=ending.ran,
         cost=cost,
+        undeleted=attempt.executions > 0,
         ended_at=last_end or state.now,
     )
     state.save(closed, charges=budget.settlement(attempt, cost))
@@ -114,18 +113,20 @@ def close(state: CaseState, attempt: Attempt, observation: Observation, ending: 
     _remember_start(state, attempt, closed)
     if not attempt.stopping:
         memory.remember_outcome(state, attempt, ending.outcome, ending.detail)
+    if closed.undeleted:
+        delete_pipeline(state, state.attempt(attempt.number))
 
 
-def _cleaned(state: CaseState, attempt: Attempt) -> bool:
+def delete_pipeline(state: CaseState, attempt: Attempt) -> None:
     try:
         state.gate.workloads.clean(attempt.workload)
     except Unavailable as error:
         log.warning("%s in %s is not deleted yet: %s", attempt.job, attempt.region, error)
-        return False
+        return
     except Refused as error:
         # Asking again would not help, and an idle pipeline is not billed.
         log.error("%s in %s cannot be deleted: %s", attempt.job, attempt.region, error)
-    return True
+    state.save(replace(attempt, undeleted=False))
 
 
 def marked(attempt: Attempt, why: Outcome, now: float) -> Attempt:
