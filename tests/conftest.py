@@ -31,3 +31,20 @@ def emulator(tmp_path_factory):
     emulator = Emulator("us-west-2")
     with emulator.running(tmp_path_factory.mktemp("emulator"), os.environ["AWS_ENDPOINT_URL"]):
         yield emulator
+
+
+@pytest.fixture(scope="session")
+def deployed_gate(tmp_path_factory):
+    from tests.e2e.deployment import deployed
+
+    with deployed(tmp_path_factory.mktemp("gate")) as gate:
+        yield gate
+
+
+@pytest.fixture
+def gate(deployed_gate):
+    """The real stacks on the emulator, IAM enforced. Tests share it, so each picks its own tags."""
+    from seatrial.offline.sagemaker.scenario import Scenario
+
+    yield deployed_gate
+    deployed_gate.play(Scenario())

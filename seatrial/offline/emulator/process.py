@@ -82,7 +82,7 @@ class Emulator:
             if key not in self._clients:
                 keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
                 if role_arn:
-                    keys = self._ask("credentials", role_arn=role_arn)
+                    keys = self.credentials(role_arn)
                 config = Config(proxies={}, read_timeout=300, max_pool_connections=50)
                 create: Any = self._session.client
                 self._clients[key] = create(
@@ -115,8 +115,12 @@ class Emulator:
         """How long later pushes take to reach each region. None is never."""
         self._ask("delay-replicas", delays=seconds)
 
+    def credentials(self, role_arn: str) -> dict[str, str]:
+        """A role's keys, named as boto3's arguments are."""
+        return dict(self._ask("credentials", role_arn=role_arn))
+
     def access_key(self, role_arn: str) -> str:
-        return str(self._ask("credentials", role_arn=role_arn)["aws_access_key_id"])
+        return self.credentials(role_arn)["aws_access_key_id"]
 
     def allows(
         self, access_key: str, region: str, action: str, resource: str, context: Mapping[str, Any]

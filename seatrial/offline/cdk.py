@@ -1,0 +1,102 @@
+"""Synthesizes the real stacks, and deploys them to the emulator with the real CDK command line."""
+
+import hashlib
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from seatrial.model.verdict import RanOn
+from seatrial.offline import tools
+from seatrial.offline.environments import cache_folder
+from seatrial.offline.errors import OfflineError, last_lines
+from seatrial.offline.variables import ACCOUNT
+from seatrial.suites.project import Project
+
+_ASSEMBLIES_KEPT = 20
+
+
+def synthesize(project: Project, ran_on: RanOn) -> Path:
+    """The cloud assembly, which is kept for as long as nothing that went into it changes."""
+    cache = cache_folder() / "assemblies"
+    assembly = cache / _fingerprint(project, ran_on)
+    if not assembly.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=cache, prefix=".") as draft:
+            outdir = Path(draft, "assembly")
+            command = [sys.executable, "-P", "-m", "seatrial.stacks", str(outdir)]
+            variables = {**os.environ, "PATH": tools.cdk_path()}
+            _run("synthesize the stacks", command, variables, given=pickle.dumps((project, ran_on)))
+            with suppress(OSError):  # Another process was quicker.
+                outdir.rename(assembly)
+    os.utime(assembly)
+    for old in sorted(cache.glob("[!.]*"), key=os.path.getmtime)[:-_ASSEMBLIES_KEPT]:
+        shutil.rmtree(old, ignore_errors=True)
+    return assembly
+
+
+class Cdk:
+    """The command line, with a home of its own, where it finds none of the user's settings."""
+
+    def __init__(self, home: Path, offline: Mapping[str, str]) -> None:
+        self._home = home
+        self._variables = {
+            **offline,
+            "PATH": tools.cdk_path(),
+            "HOME": str(home),
+            "TMPDIR": str(home),
+            "NODE_COMPILE_CACHE": str(cache_folder() / "node"),
+        }
+
+    def bootstrap(self, regions: Iterable[str]) -> None:
+        self.run("bootstrap", *(f"aws://{ACCOUNT}/{region}" for region in regions))
+
+    def deploy(self, assembly: Path) -> None:
+        shutil.copytree(assembly, self._home / "cdk.out", dirs_exist_ok=True)  # It writes there.
+        at_once = ["--concurrency", "8", "--method", "direct", "--require-approval", "never"]
+        self.run("deploy", "--all", "--app", "cdk.out", *at_once)
+
+    def run(self, verb: str, *arguments: str) -> None:
+        command = ["cdk", verb, *arguments, "--no-notices", "--no-color"]
+        _run(f"{verb} on the emulator", command, self._variables, folder=self._home)
+
+
+def _fingerprint(project: Project, ran_on: RanOn) -> str:
+    digest = hashlib.sha256(f"{ran_on} {version('aws-cdk-lib')}".encode())
+    digest.update(project.catalog.model_dump_json().encode())  # It names each package by its hash.
+    for package in ("seatrial", "seatrial.stacks", "seatrial.handlers"):
+        root = Path(str(files(package)))
+        for path in sorted(root.rglob("*")):
+            parts = path.relative_to(root).parts
+            if path.is_file() and not {"__pycache__", "offline", "cli", "report"} & set(parts):
+                digest.update(repr((parts, path.read_bytes())).encode())
+    return digest.hexdigest()[:20]
+
+
+def _run(
+    doing: str,
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    *,
+    folder: Path | None = None,
+    given: bytes = b"",
+) -> None:
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=variables,
+        input=given,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=False,
+    )
+    if done.returncode:
+        output = done.stdout.decode(errors="replace")
+        raise OfflineError(f"could not {doing}. The CDK said:\n{last_lines(output)}")

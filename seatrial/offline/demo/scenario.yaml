@@ -1,0 +1,2 @@
+us-west-2:
+  ml.trn1.*: capacity-error

@@ -1,0 +1,25 @@
+"""A whole CDK app that holds one gate."""
+
+import sys
+from pathlib import Path
+
+from aws_cdk import App, Validations
+from cdk_nag import AwsSolutionsChecks
+
+from seatrial.model.errors import UsageError
+
+from .gate import add_gate
+
+__all__ = ["synthesize"]
+
+
+def synthesize(config: str | Path = "seatrial.yaml") -> None:
+    """Checks the stacks with cdk-nag. A mistake in the files ends the process with exit code 2."""
+    app = App()
+    try:
+        add_gate(app, config)
+    except UsageError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    Validations.of(app).add_plugins(AwsSolutionsChecks(app))
+    app.synth()

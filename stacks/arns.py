@@ -1,0 +1,95 @@
+"""ARNs made from names, so that no stack refers to another. Account and partition stay tokens."""
+
+from dataclasses import dataclass
+
+from aws_cdk import Aws
+
+from seatrial.model.names import JOB_LOG_GROUP, Names, Role, Step
+
+from .deployment import Deployment
+
+
+@dataclass(frozen=True)
+class Arns:
+    """A gate's resources in one region."""
+
+    deployment: Deployment
+    region: str
+
+    @property
+    def _names(self) -> Names:
+        return self.deployment.names
+
+    def of(self, service: str, resource: str) -> str:
+        return f"arn:{Aws.PARTITION}:{service}:{self.region}:{Aws.ACCOUNT_ID}:{resource}"
+
+    @property
+    def bucket(self) -> str:
+        return f"arn:{Aws.PARTITION}:s3:::{self._names.bucket(Aws.ACCOUNT_ID, self.region)}"
+
+    def objects(self, prefix: str) -> str:
+        return f"{self.bucket}/{prefix}/*"
+
+    @property
+    def keys(self) -> list[str]:
+        """The team's KMS key here, if it has one."""
+        key = self.deployment.config.site(self.region).kms_key
+        return [key] if key else []
+
+    @property
+    def data(self) -> tuple[list[str], list[str]]:
+        """The buckets that the cases' channels name here, and the objects under their prefixes."""
+        uris = self.deployment.project.catalog.data_uris(self.region)
+        paths = [uri.removeprefix("s3://").partition("/") for uri in uris]
+        s3 = f"arn:{Aws.PARTITION}:s3:::"
+        buckets = sorted({f"{s3}{bucket}" for bucket, _, _ in paths})
+        return buckets, [f"{s3}{bucket}/{prefix}*" for bucket, _, prefix in paths]
+
+    def repository(self, name: str) -> str:
+        return self.of("ecr", f"repository/{name}")
+
+    @property
+    def repositories(self) -> list[str]:
+        return [self.repository(name) for name in self.deployment.repositories]
+
+    def role(self, role: Role) -> str:
+        return self._names.role_arn(role, Aws.PARTITION, Aws.ACCOUNT_ID, self.region)
+
+    @property
+    def job_roles(self) -> list[str]:
+        own = self.deployment.config.job_role
+        return [own] if own else [self.role("isolated-job"), self.role("network-job")]
+
+    @property
+    def jobs(self) -> str:
+        return self.of("sagemaker", f"training-job/{self._names.workload_prefix}*")
+
+    @property
+    def pipelines(self) -> str:
+        """The pipelines, and their executions."""
+        return self.of("sagemaker", f"pipeline/{self._names.workload_prefix}*")
+
+    @property
+    def job_log_group(self) -> str:
+        """Calls on the whole group name it with an empty stream, which only this form matches."""
+        return self.of("logs", f"log-group:{JOB_LOG_GROUP}:*")
+
+    def job_log_streams(self, job_prefix: str) -> str:
+        return self.of("logs", f"log-group:{JOB_LOG_GROUP}:log-stream:{job_prefix}*")
+
+    @property
+    def table(self) -> str:
+        return self.of("dynamodb", f"table/{self._names.table}")
+
+    @property
+    def topic(self) -> str:
+        return self.of("sns", self._names.topic)
+
+    def function(self, step: Step) -> str:
+        return self.of("lambda", f"function:{self._names.function(step)}")
+
+    def machine(self, name: str) -> str:
+        return self.of("states", f"stateMachine:{name}")
+
+    def executions(self, machine: str) -> str:
+        return self.of("states", f"execution:{machine}:*")

@@ -1,0 +1,82 @@
+"""What is deployed: a project, and where its jobs run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from seatrial.model.config import Config
+from seatrial.model.environment import ACCOUNT, PARTITION, URL_SUFFIX, placeholder
+from seatrial.model.names import Names, Role
+from seatrial.model.settings import Settings, Site
+from seatrial.model.timings import OFFLINE_TIMINGS, Timings
+from seatrial.model.verdict import RanOn
+from seatrial.suites.project import Project
+
+# What refers to things that exist only in the team's own account.
+_WITHOUT_AN_ACCOUNT: dict[str, object] = {
+    "replication": "managed",
+    "per_region": {},
+    "permissions_boundary": None,
+    "job_role": None,
+    "bootstrap_qualifier": None,
+}
+
+
+@dataclass(frozen=True)
+class Deployment:
+    project: Project
+    ran_on: RanOn = RanOn.AWS
+
+    @cached_property
+    def config(self) -> Config:
+        config = self.project.config
+        return config if self.on_aws else config.model_copy(update=_WITHOUT_AN_ACCOUNT)
+
+    @property
+    def names(self) -> Names:
+        return Names(self.config.name)
+
+    @property
+    def regions(self) -> tuple[str, ...]:
+        return self.config.regions
+
+    @property
+    def home(self) -> str:
+        return self.regions[0]
+
+    @property
+    def repositories(self) -> list[str]:
+        return sorted(self.config.repositories)
+
+    @property
+    def on_aws(self) -> bool:
+        return self.ran_on is RanOn.AWS
+
+    @property
+    def settings(self) -> Settings:
+        """With placeholders for what only CloudFormation knows."""
+        return Settings(
+            name=self.config.name,
+            sites={region: self._site(region) for region in self.regions},
+            ran_on=self.ran_on,
+            cpu_stands_in=not self.on_aws,
+            timings=Timings() if self.on_aws else OFFLINE_TIMINGS,
+            tags=self.config.tags,
+        )
+
+    def _site(self, region: str) -> Site:
+        account, own = placeholder(ACCOUNT), self.config.site(region)
+
+        def role(kind: Role) -> str:
+            return self.names.role_arn(kind, placeholder(PARTITION), account, region)
+
+        return Site(
+            region=region,
+            registry=f"{account}.dkr.ecr.{region}.{placeholder(URL_SUFFIX)}",
+            bucket=self.names.bucket(account, region),
+            isolated_role=self.config.job_role or role("isolated-job"),
+            network_role=self.config.job_role or role("network-job"),
+            pipeline_role=role("pipeline"),
+            subnets=own.subnets,
+            security_groups=own.security_groups,
+            kms_key=own.kms_key,
+        )

@@ -1,0 +1,84 @@
+"""A Lambda for each step, each with a role of its own."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from aws_cdk import Aws, Duration
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_sqs as sqs
+from constructs import Construct
+
+from seatrial.model.environment import ACCOUNT, PARTITION, URL_SUFFIX
+from seatrial.model.names import Step
+
+from .bundle import PYTHON_VERSION, write_bundle
+from .deployment import Deployment
+from .grants import acknowledge, allow
+from .retention import log_group
+from .step_grants import step_grants
+
+
+@dataclass(frozen=True)
+class Shape:
+    description: str
+    seconds: int = 300
+    megabytes: int = 512
+    takes_events: bool = False
+
+
+SHAPES: dict[Step, Shape] = {
+    "intake": Shape("Starts a run for a pushed image", takes_events=True),
+    "control": Shape("Serves the seatrial command"),
+    "plan": Shape("Lists the cases of a run"),
+    # A create call must be over before its lease is: see `Timings.lease`.
+    "launch": Shape("Creates a job or a pipeline in one region", seconds=60, megabytes=1024),
+    "watch": Shape("Observes the attempts of a case, and picks its next move", seconds=120),
+    # 1,769 MB comes with a whole core, for streaming through large archives.
+    "judge": Shape("Checks the evidence that a job left", seconds=900, megabytes=1769),
+    "record": Shape("Writes the verdict of a case"),
+    "conclude": Shape("Writes, promotes and announces the verdict of a run", seconds=600),
+    "reap": Shape("Stops what outlived its run", takes_events=True),
+    "sweep": Shape("Starts runs whose push event was lost", seconds=600, takes_events=True),
+}
+
+
+class Functions(Construct):
+    def __init__(self, scope: Construct, deployment: Deployment, dead_letters: sqs.IQueue) -> None:
+        super().__init__(scope, "Steps")
+        self._deployment = deployment
+        self._dead_letters = dead_letters
+        with TemporaryDirectory(prefix="seatrial-bundle-") as folder:
+            write_bundle(Path(folder), deployment)
+            code = lambda_.Code.from_asset(folder)
+            self.of = {step: self._function(step, code) for step in SHAPES}
+
+    def _function(self, step: Step, code: lambda_.Code) -> lambda_.Function:
+        scope, shape = Construct(self, step.title()), SHAPES[step]
+        name = self._deployment.names.function(step)
+        role = iam.Role(scope, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
+        allow(role, step_grants(self._deployment, step))
+        logs = log_group(scope, f"/aws/lambda/{name}", self._deployment.config.log_retention_days)
+        logs.grant_write(role)
+        function = lambda_.Function(
+            scope,
+            "Function",
+            function_name=name,
+            description=shape.description,
+            runtime=lambda_.Runtime(f"python{PYTHON_VERSION}", lambda_.RuntimeFamily.PYTHON),
+            code=code,
+            handler=f"seatrial.handlers.{step}.handler",
+            role=role,
+            timeout=Duration.seconds(shape.seconds),
+            memory_size=shape.megabytes,
+            log_group=logs,
+            dead_letter_queue=self._dead_letters if shape.takes_events else None,
+            environment={
+                ACCOUNT: Aws.ACCOUNT_ID,
+                PARTITION: Aws.PARTITION,
+                URL_SUFFIX: Aws.URL_SUFFIX,
+            },
+        )
+        acknowledge(function, "L1", "The bundle's compiled libraries are built for this version.")
+        return function

@@ -1,0 +1,21 @@
+"""The public way to put a gate in a CDK app of your own."""
+
+from pathlib import Path
+
+from constructs import Construct
+
+from seatrial.suites.project import load_project
+
+from .deployment import Deployment
+from .stacks import HomeStack, add_stacks
+
+__all__ = ["add_gate"]
+
+
+def add_gate(scope: Construct, config: str | Path = "seatrial.yaml") -> HomeStack:
+    """Adds a gate's stacks to an App or a Stage, and returns the Home stack.
+
+    Its `verdict_topic`, `alarm_topic` and `ci_policy` are yours to subscribe to and to attach.
+    Raises `UsageError`, with file and line, if the configuration or a suite is wrong.
+    """
+    return add_stacks(scope, Deployment(load_project(Path(config), sdk=True)))

@@ -1,0 +1,103 @@
+"""The roles that SageMaker assumes. The image under test is code that nobody has vouched for."""
+
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from seatrial.model.names import JOB_LOG_GROUP, Role
+from seatrial.model.settings import ISOLATED, NETWORKED, PACKAGES
+
+from .arns import Arns
+from .grants import (
+    JOB_LOGS,
+    NO_RESOURCE,
+    OWN_OBJECTS,
+    OWN_WORKLOADS,
+    Grant,
+    allow,
+    passing_to_sagemaker,
+)
+
+# What SageMaker needs to put a job's instances in a VPC.
+_NETWORK_INTERFACES = [
+    "ec2:CreateNetworkInterface",
+    "ec2:CreateNetworkInterfacePermission",
+    "ec2:DeleteNetworkInterface",
+    "ec2:DeleteNetworkInterfacePermission",
+    "ec2:DescribeDhcpOptions",
+    "ec2:DescribeNetworkInterfaces",
+    "ec2:DescribeSecurityGroups",
+    "ec2:DescribeSubnets",
+    "ec2:DescribeVpcs",
+]
+
+
+class JobRoles(Construct):
+    def __init__(self, scope: Construct, arns: Arns) -> None:
+        super().__init__(scope, "Roles")
+        roles: dict[Role, list[Grant]] = {"pipeline": _pipeline(arns)}
+        if not arns.deployment.config.job_role:
+            roles["isolated-job"] = _job(arns, network=False)
+            roles["network-job"] = _job(arns, network=True)
+        for kind, grants in roles.items():
+            role = iam.Role(
+                self,
+                kind,
+                role_name=arns.deployment.names.role(kind, arns.region),
+                assumed_by=iam.ServicePrincipal("sagemaker.amazonaws.com"),
+            )
+            allow(role, grants)
+
+
+def _job(arns: Arns, *, network: bool) -> list[Grant]:
+    """Only a job with a network is handed its role's credentials."""
+    evidence = arns.objects(NETWORKED if network else ISOLATED)
+    log_streams = arns.job_log_streams(arns.deployment.names.prefix_for(network))
+    pull = ["ecr:BatchCheckLayerAvailability", "ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"]
+    data_buckets, data = arns.data
+    job_metrics = {"StringEquals": {"cloudwatch:namespace": JOB_LOG_GROUP}}
+    return [
+        Grant(["ecr:GetAuthorizationToken"], ["*"], NO_RESOURCE),
+        Grant(pull, arns.repositories),
+        Grant(["s3:ListBucket"], [arns.bucket]),
+        Grant(["s3:GetObject"], [arns.objects(PACKAGES), evidence], OWN_OBJECTS),
+        Grant(["s3:PutObject", "s3:AbortMultipartUpload"], [evidence], OWN_OBJECTS),
+        Grant(["logs:CreateLogGroup", "logs:DescribeLogStreams"], [arns.job_log_group], JOB_LOGS),
+        Grant(["logs:CreateLogStream", "logs:PutLogEvents"], [log_streams], JOB_LOGS),
+        Grant(["cloudwatch:PutMetricData"], ["*"], NO_RESOURCE, job_metrics),
+        Grant(["s3:ListBucket"], data_buckets),
+        Grant(["s3:GetObject"], data, "A channel is every object under the prefix that it names."),
+        *_own_key(arns),
+        *_own_network(arns),
+    ]
+
+
+def _own_key(arns: Arns) -> list[Grant]:
+    use = ["kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:GenerateDataKey"]
+    volumes = ["kms:GenerateDataKeyWithoutPlaintext", "kms:ReEncryptFrom", "kms:ReEncryptTo"]
+    for_aws = {"Bool": {"kms:GrantIsForAWSResource": "true"}}
+    return [
+        Grant([*use, *volumes], arns.keys),
+        Grant(["kms:CreateGrant"], arns.keys, conditions=for_aws),
+    ]
+
+
+def _own_network(arns: Arns) -> list[Grant]:
+    if not arns.deployment.config.site(arns.region).subnets:
+        return []
+    here = {"StringEquals": {"aws:RequestedRegion": arns.region}}
+    why = "SageMaker checks these against every resource before it starts a job in a VPC."
+    return [Grant(_NETWORK_INTERFACES, ["*"], why, here)]
+
+
+def _pipeline(arns: Arns) -> list[Grant]:
+    run_jobs = [
+        "sagemaker:AddTags",
+        "sagemaker:CreateTrainingJob",
+        "sagemaker:DescribeTrainingJob",
+        "sagemaker:StopTrainingJob",
+    ]
+    return [
+        Grant(run_jobs, [arns.jobs], OWN_WORKLOADS),
+        Grant(["sagemaker:ListTags"], [arns.jobs, arns.pipelines], OWN_WORKLOADS),
+        passing_to_sagemaker(arns.job_roles),
+    ]

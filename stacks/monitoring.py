@@ -1,0 +1,106 @@
+"""A dashboard, and alarms for what needs an operator. A failed image is not among those."""
+
+from aws_cdk import Aws, Duration
+from aws_cdk import aws_cloudwatch as cloudwatch
+from aws_cdk import aws_cloudwatch_actions as actions
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_sns as sns
+from aws_cdk import aws_sqs as sqs
+from constructs import Construct
+
+from seatrial.model.environment import METRIC_DIMENSION, Metric
+from seatrial.model.names import METRIC_NAMESPACE, Names
+
+_PERIOD = Duration.minutes(5)
+_GRAPHS = {
+    "Runs": [Metric.RUNS_PASSED, Metric.RUNS_FAILED, Metric.RUNS_INCONCLUSIVE],
+    "Cases": [Metric.CASES_PASSED, Metric.CASES_FAILED, Metric.CASES_INCONCLUSIVE],
+    "Failovers": [Metric.FAILOVERS],
+    "Faults": [
+        Metric.STEP_RETRIES,
+        Metric.STEP_FAILURES,
+        Metric.REAPED_WORKLOADS,
+        Metric.SWEPT_RUNS,
+    ],
+}
+
+
+class Monitoring(Construct):
+    def __init__(
+        self, scope: Construct, names: Names, dead_letters: sqs.IQueue, reaper: lambda_.IFunction
+    ) -> None:
+        super().__init__(scope, "Monitoring")
+        self._names = names
+        self.topic = self._topic()
+        alarms = [
+            self._alarm(
+                "dead-letters",
+                dead_letters.metric_approximate_number_of_messages_visible(period=_PERIOD),
+                f"An event could not be handled. It is in the queue {names.dead_letters}.",
+            ),
+            # Not Lambda's own Errors, which count every failover.
+            self._alarm(
+                "failed-steps",
+                self._count(Metric.STEP_FAILURES),
+                f"A step broke. Look for ERROR in the log groups /aws/lambda/{names.gate}-*.",
+            ),
+            self._alarm(
+                "reaped-jobs",
+                self._count(Metric.REAPED_WORKLOADS),
+                "A job outlived its run, and the reaper stopped it. The reaper's log says which.",
+            ),
+            self._alarm(
+                "reaper-errors",
+                reaper.metric_errors(period=_PERIOD),
+                "The reaper keeps failing, so a job may run on to its limit. See the reaper's log.",
+                periods=3,
+            ),
+        ]
+        graphs = [
+            cloudwatch.GraphWidget(title=title, left=list(map(self._count, metrics)), width=12)
+            for title, metrics in _GRAPHS.items()
+        ]
+        cloudwatch.Dashboard(
+            self,
+            "Dashboard",
+            dashboard_name=names.gate,
+            widgets=[[cloudwatch.AlarmStatusWidget(alarms=alarms, width=24)], graphs],
+        )
+
+    def _topic(self) -> sns.Topic:
+        """Apart from the verdicts' topic, whose AWS-managed key CloudWatch cannot use."""
+        topic = sns.Topic(self, "Alarms", topic_name=self._names.alarm_topic, enforce_ssl=True)
+        topic.add_to_resource_policy(
+            iam.PolicyStatement(
+                principals=[iam.ServicePrincipal("cloudwatch.amazonaws.com")],
+                actions=["sns:Publish"],
+                resources=[topic.topic_arn],
+                conditions={"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}},
+            )
+        )
+        return topic
+
+    def _count(self, metric: Metric) -> cloudwatch.Metric:
+        return cloudwatch.Metric(
+            namespace=METRIC_NAMESPACE,
+            metric_name=metric.value,
+            dimensions_map={METRIC_DIMENSION: self._names.gate},
+            statistic="Sum",
+            period=_PERIOD,
+        )
+
+    def _alarm(
+        self, name: str, metric: cloudwatch.Metric, meaning: str, periods: int = 1
+    ) -> cloudwatch.Alarm:
+        alarm = metric.create_alarm(
+            self,
+            name,
+            alarm_name=f"{self._names.gate}-{name}",
+            alarm_description=meaning,
+            threshold=1,
+            evaluation_periods=periods,
+            treat_missing_data=cloudwatch.TreatMissingData.NOT_BREACHING,
+        )
+        alarm.add_alarm_action(actions.SnsAction(self.topic))
+        return alarm

@@ -1,0 +1,91 @@
+"""The Region stack, of which each region has one, and the Home stack."""
+
+from aws_cdk import (
+    CfnOutput,
+    DefaultStackSynthesizer,
+    Environment,
+    PermissionsBoundary,
+    Stack,
+    Tags,
+)
+from constructs import Construct
+
+from .arns import Arns
+from .bucket import JobBucket
+from .ci_policy import CiPolicy
+from .deployment import Deployment
+from .functions import Functions
+from .job_roles import JobRoles
+from .machines import CaseMachine, RunMachine
+from .messaging import Messaging
+from .monitoring import Monitoring
+from .registry import Registry
+from .table import ResultsTable
+from .triggers import Triggers
+
+
+class _GateStack(Stack):
+    """Its region is fixed; its account is whichever it is deployed to."""
+
+    def __init__(self, scope: Construct, name: str, arns: Arns, description: str) -> None:
+        config = arns.deployment.config
+        qualifier = config.bootstrap_qualifier
+        super().__init__(
+            scope,
+            name,
+            stack_name=name,
+            description=description,
+            env=Environment(region=arns.region),
+            synthesizer=DefaultStackSynthesizer(qualifier=qualifier) if qualifier else None,
+            permissions_boundary=_boundary(config.permissions_boundary),
+            tags=config.tags,
+        )
+        for key, value in config.tags.items():
+            Tags.of(self).add(key, value)
+
+
+class RegionStack(_GateStack):
+    def __init__(self, scope: Construct, deployment: Deployment, region: str) -> None:
+        arns, name = Arns(deployment, region), deployment.names.region_stack(region)
+        super().__init__(scope, name, arns, "Seatrial: the bucket and roles of one region's jobs")
+        JobBucket(self, arns)
+        JobRoles(self, arns)
+
+
+class HomeStack(_GateStack):
+    def __init__(self, scope: Construct, deployment: Deployment) -> None:
+        home, names = Arns(deployment, deployment.home), deployment.names
+        super().__init__(scope, names.home_stack, home, "Seatrial: a gate for training images")
+        results = ResultsTable(self, deployment)
+        Registry(self, deployment)
+        messaging = Messaging(self, names)
+        functions = Functions(self, deployment, messaging.dead_letters)
+        case = CaseMachine(self, home, functions)
+        run = RunMachine(self, home, functions, case.machine)
+        triggers = Triggers(self, home, functions, messaging.dead_letters)
+        # Steps find these by name, so CloudFormation cannot see that they must come first.
+        triggers.node.add_dependency(results, run, messaging.verdicts)
+        monitoring = Monitoring(self, names, messaging.dead_letters, functions.of["reap"])
+        ci = CiPolicy(self, home)
+
+        self.verdict_topic = messaging.verdicts
+        self.alarm_topic = monitoring.topic
+        self.ci_policy = ci.policy
+        CfnOutput(self, "VerdictTopic", value=self.verdict_topic.topic_arn)
+        CfnOutput(self, "AlarmTopic", value=self.alarm_topic.topic_arn)
+        CfnOutput(self, "CiPolicy", value=self.ci_policy.managed_policy_arn)
+
+
+def add_stacks(scope: Construct, deployment: Deployment) -> HomeStack:
+    home = HomeStack(scope, deployment)
+    for region in deployment.regions:
+        home.add_stack_dependency(RegionStack(scope, deployment, region))
+    return home
+
+
+def _boundary(policy: str | None) -> PermissionsBoundary | None:
+    if policy is None:
+        return None
+    if policy.startswith("arn:"):
+        return PermissionsBoundary.from_arn(policy)
+    return PermissionsBoundary.from_name(policy)

@@ -1,0 +1,55 @@
+"""The one deployment that end-to-end tests share, and how they read its results."""
+
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from seatrial.aws.ledger import DynamoLedger
+from seatrial.offline.hosts.sandbox import SandboxHosts
+from seatrial.offline.session import OfflineGate
+from seatrial.steps.results import read_result, recent_runs
+from seatrial.suites.project import load_project
+from tests.e2e.waiting import eventually
+from tests.sagemaker.quick_hosts import QuickHosts
+
+CONFIG = Path(__file__).with_name("gate") / "seatrial.yaml"
+HOME, AWAY = "us-west-2", "us-east-1"
+
+
+@contextmanager
+def deployed(scratch):
+    project = load_project(CONFIG, sdk=True, offline=True)
+    gate = OfflineGate(project, QuickHosts(otherwise=SandboxHosts()), scratch)
+    with gate.running():
+        yield gate
+
+
+def ledger(gate):
+    return DynamoLedger(gate.client("dynamodb"), gate.names.table)
+
+
+def runs_of(gate, digest):
+    """Newest first."""
+    return [run for run in recent_runs(ledger(gate)) if run.image.digest == digest]
+
+
+def ended_run(gate, digest, count=1):
+    """The newest run of a digest, once it has `count` runs and all have been announced."""
+
+    def ended():
+        runs = runs_of(gate, digest)
+        return len(runs) >= count and all(run.announced for run in runs) and runs[0]
+
+    return eventually(ended)
+
+
+def result_of(gate, digest, count=1):
+    return read_result(ledger(gate), ended_run(gate, digest, count).id, time.time())
+
+
+def outcomes(case):
+    return [(attempt.region, attempt.outcome) for attempt in case.attempts]
+
+
+def execution_arn(gate, run_id):
+    return f"arn:aws:states:{HOME}:000000000000:execution:{gate.names.run_machine}:{run_id}"
