@@ -3,7 +3,7 @@
 import hashlib
 import json
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import JsonValue
 
@@ -26,6 +26,15 @@ Driver = Literal["torchrun", "mpi", "basic"]
 Distribution = Literal["FullyReplicated", "ShardedByS3Key"]
 InputMode = Literal["File", "FastFile", "Pipe"]
 
+# Any other parameter of a pipeline feeds the hyperparameter of its name.
+PIPELINE_PARAMETERS = (
+    "InstanceCount",
+    "InstanceType",
+    "EntryPoint",
+    "SourceDir",
+    "OutputPath",
+    "CheckpointS3Uri",
+)
 MAX_CASES_IN_A_RUN = 500
 # Billed past the runtime limit at worst: the two minutes' grace after SIGTERM, and the upload.
 _BILLED_PAST_TIMEOUT = 600
@@ -85,6 +94,12 @@ class SdkParts(Value):
     collections: tuple[dict[str, JsonValue], ...] = ()  # the tensors that the rules read
 
 
+class InstanceGroup(NamedTuple):
+    name: str
+    instance_type: str
+    instance_count: int
+
+
 class Case(Value):
     id: str
     accelerator: Accelerator  # what the instance type has, and so what the ranks must have used
@@ -109,7 +124,7 @@ class Case(Value):
     debugger: Debugger | None = None
     aws_only: str | None = None  # the suite's own reason for `needs_aws`
     cpu_stands_in: bool = False  # tells the script; the checks ask the deployment
-    traits: tuple[str | None, ...] = ()  # the image's, if a check compares with them
+    image_version: str | None = None  # only if a check compares with it
     # Not part of the definition.
     hourly_price: float = 0  # US dollars for all of its instances
     sdk: SdkParts | None = None
@@ -117,6 +132,15 @@ class Case(Value):
     @property
     def world_size(self) -> int:
         return self.instance_count * self.processes_per_host
+
+    @property
+    def instance_groups(self) -> list[InstanceGroup]:
+        """Those that `request` names, which take the place of the one type and count."""
+        resources: Any = self.request.get("ResourceConfig", {})
+        return [
+            InstanceGroup(group["InstanceGroupName"], group["InstanceType"], group["InstanceCount"])
+            for group in resources.get("InstanceGroups", ())
+        ]
 
     @property
     def executions(self) -> int:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 
-from seatrial.model.case import Case, Package
+from seatrial.model.case import Case, Package, Terms
 from seatrial.model.config import Config, InstanceChoice
 from seatrial.model.suite import When
 from seatrial.model.value import Value
@@ -25,7 +25,6 @@ class Suite(Value):
     """A suite whose folders have become packages."""
 
     name: str
-    built_in: bool = False
     candidates: tuple[Candidate, ...] = ()
 
     @property
@@ -42,6 +41,10 @@ class Catalog(Value):
     @property
     def repositories(self) -> tuple[str, ...]:
         return tuple(self.config.repositories)
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(**{name: getattr(self.config, name) for name in Terms.model_fields})
 
     def candidates(self) -> Iterator[Candidate]:
         for suite in self.suites.values():

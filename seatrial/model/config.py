@@ -133,6 +133,7 @@ GateName = Annotated[
         "a name of up to 24 lower-case letters, digits and single hyphens",
     ),
 ]
+LogRetention = Literal[1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1827, 3653]
 Repository = Annotated[str, matching(REPOSITORY, "the name of an ECR repository")]
 Qualifier = Annotated[str, matching(r"[A-Za-z0-9_-]{1,10}", "up to 10 letters or digits")]
 
@@ -161,8 +162,8 @@ class Config(Entry):
     repositories: dict[Repository, Rules] = Field(
         min_length=1, description="For each ECR repository, a rule or a list of rules."
     )
-    capacity_wait: Duration | None = Field(
-        None, description="How long a case may look for capacity. Default 4h, offline 60s."
+    capacity_wait: Duration = Field(
+        4 * 3600, description="How long a case may look for capacity. Default 4h, offline 60s."
     )
     budget: Dollars = Field(150, description="The most that one run may spend, in US dollars.")
     daily_budget: Dollars = Field(500, description="The most that all runs may spend in a day.")
@@ -184,17 +185,21 @@ class Config(Entry):
     bootstrap_qualifier: Qualifier | None = Field(
         None, description="The qualifier that was given to cdk bootstrap."
     )
+    log_retention_days: LogRetention = Field(90, description="For the gate's own logs.")
+    evidence_retention_days: int = Field(
+        90, ge=1, description="For what jobs leave in the gate's buckets."
+    )
 
     @field_validator("capacity_wait")
     @classmethod
-    def _bounded_wait(cls, seconds: float | None) -> float | None:
-        if seconds is not None and not 0 < seconds <= MAX_CAPACITY_WAIT:
+    def _bounded_wait(cls, seconds: float) -> float:
+        if not 0 < seconds <= MAX_CAPACITY_WAIT:
             raise ValueError("must be more than 0s and at most 12h.")
         return seconds
 
     @field_serializer("capacity_wait")
-    def _wait_with_unit(self, seconds: float | None) -> str | None:
-        return None if seconds is None else f"{seconds:f}s"
+    def _wait_with_unit(self, seconds: float) -> str:
+        return f"{seconds:f}s"
 
     @property
     def home(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
 
 from seatrial.model.value import Value
 
@@ -17,6 +17,14 @@ class Entry(Value):
     """Something written by hand, where an unknown key is a mistake."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, written: Any) -> Any:
+        """A key with nothing under it, as when its lines are commented out, counts as absent."""
+        if not isinstance(written, dict):
+            return written
+        return {k: v for k, v in written.items() if v is not None or k not in cls.model_fields}
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

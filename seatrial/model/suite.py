@@ -130,7 +130,7 @@ class PipelineEntry(Entry):
         "SourceDir, OutputPath, CheckpointS3Uri, or the name of a hyperparameter.",
     )
     output_path: str | None = Field(
-        None, description='Joined under the gate\'s prefix, such as "{InstanceType}/{execution}".'
+        None, description='Joined under the gate\'s prefix, such as "runs/{InstanceType}".'
     )
     executions: tuple[Annotated[ExecutionEntry, BeforeValidator(_or_empty)], ...] = Field(
         (ExecutionEntry(),),

@@ -1,0 +1,15 @@
+# yaml-language-server: $schema=seatrial/schemas/config.json
+# The gate's one configuration file. Every key is described in docs/configuration.md.
+name: seatrial
+regions: [us-west-2, us-east-1, us-east-2]   # the first is home
+budget: 150          # US dollars: the most that one run may spend
+daily_budget: 500    # and all runs in a day
+
+repositories:
+  pytorch-training:
+    - tags: ["pr-*"]   # the first rule whose tags match applies
+      suites: [contract]
+      create: true     # leave this out if the repository exists already
+    - suites: [contract, torch, mpi/ranks]
+  pytorch-training-neuronx:
+    create: true       # no suites: PyTorch on Neuron gets `neuron`

@@ -1,0 +1,136 @@
+"""Builds the CreateTrainingJob request for an order."""
+
+from typing import Any
+
+from seatrial.aws.launchers import CODE_CHANNEL, DRIVERS_CHANNEL, container, hyperparameters
+from seatrial.model.case import Case, Channel, SdkParts
+from seatrial.model.errors import Refused
+from seatrial.model.instances import has_local_disks
+from seatrial.model.job import Order
+
+Request = dict[str, Any]
+
+
+def job_request(order: Order) -> Request:
+    case, site = order.case, order.site
+    request = {
+        "TrainingJobName": order.workload.name,
+        "RoleArn": site.job_role(case),
+        "AlgorithmSpecification": {
+            "TrainingImage": site.image_uri(order.image),
+            "TrainingInputMode": "File",
+            **container(case),
+        },
+        "HyperParameters": hyperparameters(order),
+        "Environment": _environment(order),
+        "InputDataConfig": _channels(order),
+        "OutputDataConfig": _present(S3OutputPath=site.evidence_uri(case), KmsKeyId=site.kms_key),
+        "ResourceConfig": _resources(order),
+        "StoppingCondition": _present(
+            MaxRuntimeInSeconds=case.timeout,
+            MaxPendingTimeInSeconds=order.pending_limit if case.accelerator != "cpu" else None,
+        ),
+        "EnableNetworkIsolation": not case.network,
+        "VpcConfig": _present(
+            Subnets=list(site.subnets), SecurityGroupIds=list(site.security_groups)
+        ),
+        "CheckpointConfig": case.checkpoints
+        and {"S3Uri": f"{workload_uri(order)}/checkpoints", "LocalPath": case.checkpoints},
+        **_debugger(order),
+    }
+    request = _laid_over(request, case.request)
+    # The gate's and the team's tags win over a case's.
+    tags = {tag["Key"]: tag["Value"] for tag in request.get("Tags", ())} | dict(order.tags)
+    request["Tags"] = [{"Key": key, "Value": value} for key, value in tags.items()]
+    return _present(**request)
+
+
+def workload_uri(order: Order) -> str:
+    """The prefix of what one workload writes."""
+    return f"{order.site.evidence_uri(order.case)}/{order.workload.name}"
+
+
+def sdk_parts(case: Case) -> SdkParts:
+    if case.sdk is None:
+        raise Refused("ValidationException", f"{case.id} was compiled without the SageMaker SDK")
+    return case.sdk
+
+
+def _present(**fields: Any) -> Request:
+    return {name: value for name, value in fields.items() if value not in (None, {}, [])}
+
+
+def _laid_over(base: Any, overlay: Any) -> Any:
+    if isinstance(base, dict):
+        return base | {key: _laid_over(base.get(key), value) for key, value in overlay.items()}
+    return base + overlay if isinstance(base, list) else overlay
+
+
+def _environment(order: Order) -> dict[str, str]:
+    case, image = order.case, order.image
+    return case.environment | _present(
+        SEATRIAL_CASE=case.id,
+        SEATRIAL_WORLD_SIZE=str(case.world_size),
+        SEATRIAL_PROCESSES_PER_HOST=str(case.processes_per_host),
+        SEATRIAL_ACCELERATOR=case.accelerator,
+        SEATRIAL_CPU_STANDS_IN="1" if case.cpu_stands_in else None,
+        SEATRIAL_IMAGE_FRAMEWORK=image.framework,
+        SEATRIAL_IMAGE_VERSION=image.version,
+        SEATRIAL_IMAGE_ACCELERATOR=image.accelerator,
+    )
+
+
+def _channels(order: Order) -> list[Request]:
+    case = order.case
+    channels = dict(case.channels)
+    if case.source:
+        channels[CODE_CHANNEL] = Channel(package=case.source)
+    if case.driver:
+        channels[DRIVERS_CHANNEL] = Channel(package=sdk_parts(case).drivers)
+    return [_channel(name, channel, order) for name, channel in channels.items()]
+
+
+def _channel(name: str, channel: Channel, order: Order) -> Request:
+    site = order.site
+    source = {
+        "S3DataType": "S3Prefix",
+        "S3Uri": site.package_uri(channel.package) if channel.package else channel.s3[site.region],
+        "S3DataDistributionType": channel.distribution,
+    }
+    return _present(
+        ChannelName=name,
+        DataSource={"S3DataSource": source},
+        ContentType=channel.content_type,
+        InputMode=channel.input_mode,
+    )
+
+
+def _resources(order: Order) -> Request:
+    case = order.case
+    groups = case.instance_groups
+    types = [group.instance_type for group in groups] or [case.instance_type]
+    return _present(
+        InstanceType=None if groups else case.instance_type,
+        InstanceCount=None if groups else case.instance_count,
+        VolumeSizeInGB=case.volume_size,
+        VolumeKmsKeyId=None if any(map(has_local_disks, types)) else order.site.kms_key,
+    )
+
+
+def _debugger(order: Order) -> Request:
+    case = order.case
+    if not case.debugger:
+        return {}
+    parts, output = sdk_parts(case), order.site.evidence_uri(case)
+    interval = case.debugger.profiler_interval_ms
+    return {
+        "DebugHookConfig": _present(
+            S3OutputPath=output, CollectionConfigurations=list(parts.collections)
+        ),
+        "DebugRuleConfigurations": [
+            rule | {"RuleEvaluatorImage": parts.rule_images[order.site.region]}
+            for rule in parts.rules
+        ],
+        "ProfilerConfig": interval
+        and {"S3OutputPath": output, "ProfilingIntervalInMilliseconds": interval},
+    }

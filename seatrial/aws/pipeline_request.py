@@ -1,0 +1,71 @@
+"""Builds the requests that create a pipeline of one training step, and start its executions."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from seatrial.aws.job_request import Request, job_request, sdk_parts, workload_uri
+from seatrial.aws.launchers import CODE_CHANNEL
+from seatrial.model.job import Order
+
+STEP_NAME = "Train"
+
+
+def pipeline_request(order: Order) -> Request:
+    """CreatePipeline's arguments, without its token."""
+    parts = sdk_parts(order.case)
+    # The job's name stays in the step, where it is a prefix. IAM allows jobs by that prefix.
+    arguments = _job(order, 0)
+    for name, reference in parts.references.items():
+        holder, field = _place(name, arguments)
+        holder[field] = reference
+    if parts.output_path:
+        arguments["OutputDataConfig"]["S3OutputPath"] = parts.output_path
+    definition = {
+        "Version": "2020-12-01",
+        "Metadata": {},
+        "Parameters": parts.parameters,
+        "Steps": [{"Name": STEP_NAME, "Type": "Training", "Arguments": arguments}],
+    }
+    return {
+        "PipelineName": order.workload.name,
+        "PipelineDefinition": json.dumps(definition),
+        "RoleArn": order.site.pipeline_role,
+        "Tags": [{"Key": key, "Value": value} for key, value in order.tags.items()],
+    }
+
+
+def execution_parameters(order: Order, index: int) -> list[dict[str, str]]:
+    """The PipelineParameters of one execution, counted from 0."""
+    job = _job(order, index)
+    places = {name: _place(name, job) for name in sdk_parts(order.case).references}
+    return [{"Name": name, "Value": str(holder[field])} for name, (holder, field) in places.items()]
+
+
+def _job(order: Order, index: int) -> Request:
+    """The request that one execution's step comes to, before any Join."""
+    job = job_request(replace(order, case=order.case.execution(index)))
+    prefix = f"{workload_uri(order)}/execution-{index + 1}"
+    if "OutputPath" in sdk_parts(order.case).references:
+        job["OutputDataConfig"]["S3OutputPath"] = prefix
+    if "CheckpointConfig" in job:
+        job["CheckpointConfig"]["S3Uri"] = f"{prefix}/checkpoints"
+    return job
+
+
+def _place(parameter: str, job: Request) -> tuple[dict[str, Any], str]:
+    """The part of a request, and the field in it, that a parameter feeds."""
+    match parameter:
+        case "InstanceCount" | "InstanceType":
+            return job["ResourceConfig"], parameter
+        case "EntryPoint":
+            return job["HyperParameters"], "sagemaker_program"
+        case "SourceDir":
+            code = next(c for c in job["InputDataConfig"] if c["ChannelName"] == CODE_CHANNEL)
+            return code["DataSource"]["S3DataSource"], "S3Uri"
+        case "OutputPath":
+            return job["OutputDataConfig"], "S3OutputPath"
+        case "CheckpointS3Uri":
+            return job["CheckpointConfig"], "S3Uri"
+        case _:
+            return job["HyperParameters"], parameter

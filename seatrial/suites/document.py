@@ -1,0 +1,194 @@
+"""A YAML file that remembers its lines, so that every fault is told as file, line and cause."""
+
+import codecs
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
+
+from seatrial.model.errors import UsageError
+from seatrial.suites.causes import syntax_cause, validation_cause
+
+M = TypeVar("M", bound=BaseModel)
+Location = Sequence[str | int]
+
+_CORE_TAG = "tag:yaml.org,2002:"
+_MAX_VALUES = 200_000  # aliases of aliases multiply
+_MAX_DEPTH = 40
+_MAX_FAULTS_SHOWN = 10
+_BOMS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+
+
+class Document:
+    """`data` is plain Python. Keys are text, and top-level `x-` keys are dropped."""
+
+    def __init__(self, text: str, path: Path) -> None:
+        self.path = path
+        self._lines: dict[tuple[str | int, ...], int] = {}
+        self._spellings: dict[tuple[str | int, ...], str] = {}  # of numbers and booleans
+        root = self._compose(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+        self.data: Any = self._value(root, (), root.start_mark.line + 1) if root else None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise UsageError(f"{shown(path)}: cannot be read: {error.strerror}.") from None
+        try:
+            return cls(content.decode(_BOMS.get(content[:2], "utf-8")), path)
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise UsageError(f"{shown(path)}:{line}: not UTF-8. Save the file as UTF-8.") from None
+
+    def where(self, location: Location) -> str:
+        return f"{shown(self.path)}:{self._lines.get(self._nearest(location), 1)}"
+
+    def error(self, location: Location, cause: str) -> UsageError:
+        return UsageError(f"{self.where(location)}: {cause}")
+
+    def parse(self, model: type[M]) -> M:
+        if self.data is None:
+            raise self.error((), "the file is empty.")
+        while True:
+            try:
+                return model.model_validate(self.data)
+            except ValidationError as error:
+                respelt = [
+                    self._respell(fault["loc"])
+                    for fault in error.errors()
+                    if fault["type"] == "string_type"
+                ]
+                if not any(respelt):
+                    raise self._refusal(model, error) from None
+
+    def _respell(self, location: Location) -> bool:
+        """Where text is wanted, 2.10 is the text "2.10" and not the number 2.1."""
+        path = self._nearest(location)
+        if not path or path not in self._spellings:
+            return False
+        parent = self.data
+        for step in path[:-1]:
+            parent = parent[step]
+        parent[path[-1]] = self._spellings.pop(path)
+        return True
+
+    def _refusal(self, model: type[BaseModel], error: ValidationError) -> UsageError:
+        faults = error.errors()
+        # A misspelt key is also a missing one, and a list whose items are bad is also too short.
+        misspelt_in = {f["loc"][:-1] for f in faults if f["type"] == "extra_forbidden"}
+        holds_faults = {f["loc"][:depth] for f in faults for depth in range(len(f["loc"]))}
+        causes: dict[tuple[str | int, ...], str] = {}
+        for fault in faults:
+            location = fault["loc"]
+            if fault["type"] == "missing" and location[:-1] in misspelt_in:
+                continue
+            if fault["type"] == "too_short" and location in holds_faults:
+                continue
+            path = self._nearest(location)
+            causes.setdefault(path, validation_cause(model, fault, path))
+        ordered = sorted(causes, key=lambda path: self._lines[path])
+        lines = list(dict.fromkeys(f"{self.where(path)}: {causes[path]}" for path in ordered))
+        if len(lines) > _MAX_FAULTS_SHOWN:
+            lines[_MAX_FAULTS_SHOWN:] = [f"and {len(lines) - _MAX_FAULTS_SHOWN} more."]
+        return UsageError("\n".join(lines))
+
+    def _nearest(self, location: Location) -> tuple[str | int, ...]:
+        """A model's location has steps that the file lacks, as where one item stands for a list."""
+        path: tuple[str | int, ...] = ()
+        for step in location:
+            if (*path, step) in self._lines:
+                path = (*path, step)
+        return path
+
+    def _fault(self, line: int, cause: str) -> UsageError:
+        return UsageError(f"{shown(self.path)}:{line}: {cause}")
+
+    def _compose(self, text: str) -> Node | None:
+        if odd := re.search(r"^ *\xa0", text, re.MULTILINE):
+            line = text.count("\n", 0, odd.start()) + 1
+            raise self._fault(line, "a non-breaking space. Indent with ordinary spaces.")
+        yaml = YAML(typ="safe", pure=True)
+        yaml.composer.warn_double_anchors = False
+        try:
+            root: Node | None = yaml.compose(text)
+        except MarkedYAMLError as error:
+            raise self._fault(*syntax_cause(error, text.split("\n"))) from None
+        except ReaderError as error:
+            line = text.count("\n", 0, error.position) + 1
+            raise self._fault(line, f"a control character (#{error.character:02x}).") from None
+        except RecursionError:
+            raise self._fault(1, "the file is nested too deeply.") from None
+        return root
+
+    def _value(self, node: Node, path: tuple[str | int, ...], line: int) -> Any:
+        self._lines[path] = line
+        if len(path) > _MAX_DEPTH or len(self._lines) > _MAX_VALUES:
+            raise self._fault(line, "too large or too deep. Does an anchor contain itself?")
+        if not node.tag.startswith(_CORE_TAG):
+            raise self._fault(line, f'"{node.tag}" is read as a YAML tag. Put it in quotes.')
+        if isinstance(node, SequenceNode):
+            return [
+                self._value(item, (*path, index), item.start_mark.line + 1)
+                for index, item in enumerate(node.value)
+            ]
+        if isinstance(node, MappingNode):
+            pairs = {key.value: (key, value) for key, value in self._pairs(node, len(path))}
+            return {
+                name: self._value(value, (*path, name), key.start_mark.line + 1)
+                for name, (key, value) in pairs.items()
+                if path or not name.startswith("x-")
+            }
+        value = _scalar(node.tag.removeprefix(_CORE_TAG), node.value)
+        if isinstance(value, int | float):
+            self._spellings[path] = node.value
+        return value
+
+    def _pairs(self, node: Node, depth: int) -> Iterator[tuple[Node, Node]]:
+        """Merged pairs come first, so that the mapping's own replace them."""
+        if not isinstance(node, MappingNode) or depth > _MAX_DEPTH:
+            raise self._fault(node.start_mark.line + 1, '"<<" can merge only other mappings.')
+        seen: dict[str, int] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, ScalarNode):
+                raise self._fault(line, "a key must be plain text. Are quotes missing?")
+            if key.tag == f"{_CORE_TAG}merge":
+                for merged in reversed(value.value) if isinstance(value, SequenceNode) else [value]:
+                    yield from self._pairs(merged, depth + 1)
+            if key.value in seen:
+                raise self._fault(
+                    line, f'duplicate key "{key.value}". It is also on line {seen[key.value]}.'
+                )
+            seen[key.value] = line
+        yield from (pair for pair in node.value if pair[0].tag != f"{_CORE_TAG}merge")
+
+
+def _scalar(kind: str, text: str) -> object:
+    """YAML 1.2, except that dates and numbers with leading zeros stay as they were written."""
+    try:
+        if kind == "int":
+            return int(text, 0)
+        if kind == "float" and math.isfinite(float(text)):
+            return float(text)
+    except ValueError:
+        return text
+    if kind == "bool":
+        return text.lower() in ("true", "yes", "on")
+    return None if kind == "null" else text
+
+
+def shown(path: Path) -> str:
+    """A path as short as it can be while it still opens from the current folder."""
+    absolute = Path(os.path.abspath(path))
+    return str(
+        absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else absolute
+    )
