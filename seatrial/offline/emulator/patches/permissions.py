@@ -36,6 +36,8 @@ def credentials(role_arn: str) -> Json:
 def allows(access_key: str, region: str, action: str, resource: str, context: Json) -> bool:
     """Asks the deployed policies, outside any request that is being served."""
     service = action.partition(":")[0]
+    # The evaluator matches a list only with ForAnyValue or ForAllValues.
+    context = {key: values[0] if len(values) == 1 else values for key, values in context.items()}
 
     def ask() -> bool:
         iam_evaluator.pin_request_origin("127.0.0.1", True)
