@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
-from seatrial.model.value import Value
+from seatrial.model.fields import Entry, one_or_many, parse_duration
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _RANK_PLACEHOLDERS = ("rank", "local_rank", "host")
@@ -21,8 +21,6 @@ _PLACEHOLDERS = (
     "execution",
 )
 PLAIN_PATH = re.compile(r"[\w-]+(\.[\w-]+)*")  # any other path is JMESPath
-_DURATION = re.compile(r"(\d+)([smh])")
-_SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
 def is_per_rank(template: str) -> bool:
@@ -53,6 +51,8 @@ def _evidence_file(name: str) -> str:
             f'"{name}" must name a file as model/… (under /opt/ml/model) '
             "or output/… (under /opt/ml/output/data)"
         )
+    if "*" in name:
+        raise ValueError(f'"{name}" is not a glob: name the file, its folder, or use {{rank}}')
     _known_placeholders(name)
     return name
 
@@ -72,10 +72,21 @@ def _path(text: str) -> str:
         import jmespath
 
         try:
-            jmespath.compile(text)
+            _known_functions(jmespath.compile(text).parsed)
         except jmespath.exceptions.JMESPathError:
             raise ValueError(f'"{text}" is neither a dotted path nor JMESPath') from None
     return text
+
+
+def _known_functions(node: Any) -> None:
+    """JMESPath would complain only when a job has run, and the image would take the blame."""
+    from jmespath.functions import Functions
+
+    if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
+        raise ValueError(f'JMESPath has no function "{node["value"]}"')
+    for child in node["children"]:
+        if isinstance(child, dict):
+            _known_functions(child)
 
 
 def _version(text: str) -> str:
@@ -83,29 +94,26 @@ def _version(text: str) -> str:
         from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
         try:
-            SpecifierSet(text)
+            SpecifierSet(text or "empty")
         except InvalidSpecifier:
             raise ValueError(f'"{text}" must be "{{version}}" or a range such as ">=2.1"') from None
     return text
 
 
 def _duration(text: str) -> str:
-    if not _DURATION.fullmatch(text):
-        raise ValueError(f'"{text}" needs a whole number and a unit, such as 90s, 10m or 1h')
+    """It stays text, so that a stored case validates again."""
+    parse_duration(text)
     return text
 
 
 EvidenceFile = Annotated[str, AfterValidator(_evidence_file)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
+Patterns = Annotated[tuple[Pattern, ...], one_or_many(str)]
 JsonPath = Annotated[str, AfterValidator(_path)]
 Template = Annotated[JsonValue, AfterValidator(_known_placeholders)]
 
 
-class _Strict(Value):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class _Bounded(_Strict):
+class _Bounded(Entry):
     min: float | None = Field(None, description="The least allowed value.")
     max: float | None = Field(None, description="The greatest allowed value.")
     hint: str = Field("", description="What it means when the check fails; leads the reason.")
@@ -177,29 +185,29 @@ class Condition(_Bounded):
 Conditions = Annotated[dict[JsonPath, Condition], Field(min_length=1)]
 
 
-class Marker(_Strict):
+class Marker(Entry):
     """Proof that a job reached its planned failure. The file or the log line is enough."""
 
     file: EvidenceFile
     log: Pattern
 
 
-class Expect(_Strict):
+class Expect(Entry):
     status: Literal["completed", "failed"] = "completed"
-    within: Annotated[str, AfterValidator(_duration)] | None = Field(
+    within: Annotated[str, BeforeValidator(_duration)] | None = Field(
         None, description="The longest that the training may take, such as 10m."
     )
     marker: Marker | None = None
-    failure_reason: tuple[Pattern, ...] = ()
-    not_in_failure_reason: tuple[Pattern, ...] = ()
-    files: tuple[EvidenceFile, ...] = ()
+    failure_reason: Patterns = ()
+    not_in_failure_reason: Patterns = ()
+    files: Annotated[tuple[EvidenceFile, ...], one_or_many(str)] = ()
     contents: dict[EvidenceFile, Conditions] = Field(
         {}, description="For each JSON file, what the values at its paths must satisfy."
     )
-    logs: tuple[Pattern, ...] = ()
-    not_in_logs: tuple[Pattern, ...] = ()
+    logs: Patterns = ()
+    not_in_logs: Patterns = ()
     metrics: dict[str, Metric] = {}
-    checkpoints: tuple[Pattern, ...] = Field(
+    checkpoints: Patterns = Field(
         (), description="Each must match the name of an object under the checkpoint prefix."
     )
     description: dict[JsonPath, Condition] = Field(
@@ -245,5 +253,5 @@ class Expect(_Strict):
         return bool(self.not_in_logs) or any(bounded)
 
     @property
-    def within_seconds(self) -> int | None:
-        return int(self.within[:-1]) * _SECONDS[self.within[-1]] if self.within else None
+    def within_seconds(self) -> float | None:
+        return parse_duration(self.within) if self.within else None
