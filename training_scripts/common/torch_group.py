@@ -14,7 +14,7 @@ import torch
 import torch.distributed as dist
 
 # A peer that never comes must fail the job long before its timeout has been paid for.
-PATIENCE = timedelta(minutes=5)
+_PATIENCE = timedelta(minutes=5)
 _FROM_OPEN_MPI = {
     "RANK": "OMPI_COMM_WORLD_RANK",
     "LOCAL_RANK": "OMPI_COMM_WORLD_LOCAL_RANK",
@@ -29,6 +29,11 @@ class Group:
     world_size: int
     device: torch.device
     backend: str
+
+    @property
+    def own_value(self) -> int:
+        """Differs by rank. Its sums are exact in float32, but it is too fine for any 16 bits."""
+        return 4099 + 2 * self.rank
 
     def leave(self, **evidence: Any) -> None:
         facts = {
@@ -73,7 +78,7 @@ def joined(backend: str | None = None) -> Iterator[Group]:
     local_rank = launched_local_rank()
     device = take_device(local_rank)
     backend = backend or ("nccl" if device.type == "cuda" else "gloo")
-    dist.init_process_group(backend, timeout=PATIENCE)
+    dist.init_process_group(backend, timeout=_PATIENCE)
     yield Group(dist.get_rank(), local_rank, dist.get_world_size(), device, backend)
     dist.barrier()
     dist.destroy_process_group()

@@ -14,8 +14,7 @@ _ROUNDS = 5
 
 
 def exchange(group: Group) -> dict[str, Any]:
-    own = group.rank + 1
-    sent = [own, -own, own * own]
+    sent = [group.rank + 1, group.own_value, -group.own_value]
 
     def fresh() -> torch.Tensor:
         return torch.tensor(sent, dtype=torch.float32, device=group.device)
@@ -37,7 +36,7 @@ def reduce_large(group: Group) -> dict[str, Any]:
     """Large messages take other algorithms and transports than small ones."""
     on_gpu = group.device.type == "cuda"
     buffer = torch.empty(2**26 if on_gpu else 2**20, dtype=torch.float32, device=group.device)
-    own, timings = group.rank + 1, []
+    own, timings = group.own_value, []
     for _ in range(_ROUNDS):
         buffer.fill_(own)
         dist.barrier()
