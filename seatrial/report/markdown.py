@@ -24,7 +24,7 @@ def _blocks(result: Result, again: str | None) -> Iterator[str]:
     facts = [wording.tally(result), f"ran {wording.place(result)}", wording.took(result)]
     yield " · ".join(filter(None, [*facts, wording.cost(result)]))
     yield f"Run {_code(result.run_id)} of {_code(str(result.image.digest))}"
-    reason = [result.reason] if result.reason and result.verdict is not Verdict.PASSED else []
+    reason = [] if result.cases else [result.reason]
     # Waivers and notes quote people, jobs and AWS.
     own = [said for said in wording.caveats(result) if said not in result.notes]
     quoted = [*reason, *result.notes, *map(wording.waiver, result.waivers)]
@@ -66,7 +66,7 @@ def _all_grounds(result: Result) -> Iterator[str]:
 def _grounds(case: CaseResult) -> Iterator[str]:
     yield f"### {_code(case.id)} {case.verdict}"
     failed = [f"✗ {check.name}: {check.detail}" for check in case.checks if not check.ok]
-    yield _list(map(_code, [case.reason, *failed, *wording.case_notes(case)]))
+    yield _list(map(_code, [*wording.reason_lines(case), *failed, *wording.case_notes(case)]))
     if case.log_tail:
         log = "\n".join(map(inert, case.log_tail[-_LOG_LINES:]))
         fence = _fence(log, shortest=3)

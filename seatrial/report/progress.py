@@ -78,7 +78,7 @@ def _board(on: Console, results: Sequence[Result], elapsed: float) -> Text:
 
 def _status(case: CaseResult) -> str:
     if case.verdict:
-        status = f"{case.verdict}: {case.reason}"
+        status = f"{case.verdict}: {wording.reason_lines(case)[0]}"
     else:
         status = wording.route(case) if _is_asking(case) else case.reason
     return one_line(status)[:_LONGEST_STATUS]

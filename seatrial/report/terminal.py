@@ -1,6 +1,5 @@
 """A result for a terminal: a line for each case, then the grounds of those that did not pass."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rich.console import Console
@@ -11,7 +10,7 @@ from seatrial.model.verdict import Verdict
 from seatrial.report import wording
 from seatrial.report.lines import STYLES, columns, line, paragraph, show
 
-_LOG_LINES = 20
+_LOG_LINES = 30
 
 
 def print_result(on: Console, result: Result, again: str | None = None) -> None:
@@ -67,25 +66,15 @@ def _row(case: CaseResult) -> Sequence[str | tuple[str, str]]:
 
 def _grounds(on: Console, case: CaseResult) -> Iterator[Text]:
     verdict = str(case.verdict)
-    yield from paragraph(
-        on, line((case.id, "bold"), "  ", (verdict, STYLES[verdict]), "  "), case.reason
-    )
+    first, *rest = wording.reason_lines(case)
+    yield from paragraph(on, line((case.id, "bold"), "  ", (verdict, STYLES[verdict]), "  "), first)
+    for text in rest:
+        yield from paragraph(on, line("  - "), text)
     for check in case.checks:
         if not check.ok:
             yield from paragraph(on, line(("  ✗ ", "red")), f"{check.name}: {check.detail}")
-    if case.verdict is Verdict.INCONCLUSIVE:
-        yield from _obstacles(on, case)
     for text in case.log_tail[-_LOG_LINES:]:
         yield line(("  │ ", "dim"), text)
-
-
-def _obstacles(on: Console, case: CaseResult) -> Iterator[Text]:
-    attempts = Counter(attempt.region for attempt in case.attempts)
-    for region, last in {attempt.region: attempt for attempt in case.attempts}.items():
-        said = f"{wording.attempt_state(last)}, {wording.counted(attempts[region], 'attempt')}"
-        yield from paragraph(
-            on, line(f"  {region}  "), f"{said}: {last.detail}" if last.detail else said
-        )
 
 
 def _verdict(on: Console, result: Result) -> Iterator[Text]:
@@ -93,7 +82,7 @@ def _verdict(on: Console, result: Result) -> Iterator[Text]:
     facts = [wording.tally(result), f"ran {wording.place(result)}", wording.took(result)]
     summary = " · ".join(filter(None, [*facts, wording.cost(result)]))
     yield from paragraph(on, line((wording.headline(result).upper(), style), "  "), summary)
-    if result.reason and result.verdict is not Verdict.PASSED:
+    if not result.cases:
         yield from paragraph(on, line("  - "), result.reason)
     for said in [*wording.caveats(result), *_case_notes(result)]:
         yield from paragraph(on, line(("  - ", "dim")), said, "dim")

@@ -17,7 +17,7 @@ _PLACES = {
     RanOn.SANDBOX: "offline, in the sandbox",
 }
 _OFFLINE_CAVEATS = {
-    RanOn.CONTAINER: "The image ran in containers on one machine, not on SageMaker.",
+    RanOn.CONTAINER: "The jobs ran in containers on one machine, not on SageMaker.",
     RanOn.SANDBOX: "The image itself was not run: the scripts ran in a stand-in environment, "
     "and a CPU stood in for any accelerator.",
 }
@@ -65,6 +65,11 @@ def caveats(result: Result) -> list[str]:
         said.append(f"{counted(reused, 'verdict')} reused from earlier runs of this digest.")
     said += [f"Promoted to the tag {tag}." for tag in result.promoted]
     return [*said, *result.notes]
+
+
+def reason_lines(case: CaseResult) -> list[str]:
+    """The headline, then a line for each region where a case was given up."""
+    return [text for text in case.reason.split("\n") if text.strip()] or [""]
 
 
 def case_notes(case: CaseResult) -> list[str]:

@@ -81,7 +81,7 @@ def short_case():
         attempt("us-east-1", "quota-too-small", (2, None, 2), detail="the quota is 0"),
         attempt("us-west-2", "capacity-error", (4, None, 7)),
     ]
-    reason = "no region could run 2 × ml.g5.12xlarge in 6 h"
+    reason = "no region could run 2 × ml.g5.12xlarge in 6 h\nus-west-2: no capacity, 2 attempts"
     return case("mpi/ranks", "inconclusive", reason=reason, attempts=attempts, checks=[], cost=0)
 
 
@@ -112,7 +112,7 @@ def hostile_result(text=HOSTILE):
     """`text` in every field that a job, an image or a user can fill."""
     return result(
         failed_case(
-            reason=text,
+            reason=text.replace("\n", " "),
             checks=[Check(name=text, ok=False, detail=text), Check(name=text, ok=True)],
             attempts=[attempt(outcome="failed", detail=text)],
             ranks=[Rank(rank=0, ok=False, host=text, device=text)],

@@ -61,8 +61,7 @@ def test_a_run_that_goes_on_is_shown_as_running(render):
 def test_the_terminal_says_why_each_region_could_not_run_a_case():
     assert (
         "mpi/ranks  inconclusive  no region could run 2 × ml.g5.12xlarge in 6 h\n"
-        "  us-west-2  capacity-error, 2 attempts\n"
-        "  us-east-1  quota-too-small, 1 attempt: the quota is 0\n"
+        "  - us-west-2: no capacity, 2 attempts\n"
     ) in as_terminal(result(short_case()))
 
 

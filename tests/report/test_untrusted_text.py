@@ -15,7 +15,7 @@ from seatrial.report.markdown import as_markdown
 from seatrial.report.progress import progress
 from seatrial.report.terminal import print_result
 from seatrial.report.text import inert
-from tests.report.builders import HOSTILE, MARKUP, hostile_result, screen
+from tests.report.builders import HOSTILE, MARKUP, failed_case, hostile_result, result, screen
 
 PIECES = ["::", "error", "#", "##", "[", "`", "```", "\n", "\r", " ", "\x1b", "<b>", "|", "\u2028"]
 tricky_text = st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join)
@@ -68,6 +68,11 @@ def test_whatever_a_job_writes_does_nothing_and_breaks_no_format(text):
 def markdown_structure(result):
     tokens = MarkdownIt("commonmark").enable("table").parse(as_markdown(result))
     return [(token.type, [child.type for child in token.children or []]) for token in tokens]
+
+
+@pytest.mark.parametrize("render", PRINTED)
+def test_the_later_lines_of_a_reason_do_nothing_either(render):
+    assert_does_nothing(render(result(failed_case(reason=HOSTILE))))
 
 
 def test_markdown_shows_markup_only_as_code():

@@ -1,0 +1,156 @@
+"""The user's own AWS account, read with the user's own credentials."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
+from typing import Any
+
+import boto3
+from botocore import exceptions
+from botocore.config import Config
+
+from seatrial.aws.errors import tolerating, translated
+from seatrial.model.errors import Refused, Unavailable, UsageError
+
+_PATIENT = Config(
+    connect_timeout=5,
+    read_timeout=30,
+    retries={"mode": "standard", "total_max_attempts": 3},
+    user_agent_extra="seatrial",
+)
+_BY_SERVICE = {
+    # A repeated command could rerun twice, and opening a large run takes a while.
+    "lambda": Config(read_timeout=310, retries={"mode": "standard", "total_max_attempts": 1}),
+    # SageMaker's quotas fill dozens of pages, and are throttled.
+    "service-quotas": Config(retries={"mode": "standard", "total_max_attempts": 6}),
+}
+_BAD_CREDENTIALS = frozenset(
+    {
+        "ExpiredToken",
+        "ExpiredTokenException",
+        "InvalidClientTokenId",
+        "InvalidSignatureException",
+        "SignatureDoesNotMatch",
+        "UnrecognizedClientException",
+    }
+)
+_SIGN_IN = "Sign in (aws sso login, or aws configure), or set AWS_PROFILE."
+
+
+@dataclass(frozen=True)
+class Caller:
+    account: str
+    arn: str
+
+
+@dataclass(frozen=True)
+class Quota:
+    code: str
+    value: float
+
+
+class Account:
+    def __init__(self, home: str | None = None) -> None:
+        """Without `home`, it is the region of the environment or the profile."""
+        self._session: Any = boto3.Session()
+        self.home: str = home or os.environ.get("AWS_REGION") or self._session.region_name
+        if not self.home:
+            raise UsageError("no region is set. Set AWS_REGION to the gate's home region.")
+        self._clients: dict[tuple[str, str], Any] = {}
+        self._lock = Lock()
+
+    def client(self, service: str, region: str | None = None) -> Any:
+        key = service, region or self.home
+        with self._lock:
+            if key not in self._clients:
+                config = _PATIENT.merge(_BY_SERVICE.get(service, Config()))
+                self._clients[key] = self._session.client(*key, config=config)
+            return self._clients[key]
+
+    @cached_property
+    def caller(self) -> Caller:
+        with translated():
+            identity = self.client("sts").get_caller_identity()
+        return Caller(identity["Account"], identity["Arn"])
+
+    def bootstrap_version(self, region: str, qualifier: str) -> int | None:
+        name = f"/cdk-bootstrap/{qualifier}/version"
+        with tolerating("ParameterNotFound"):
+            return int(self.client("ssm", region).get_parameter(Name=name)["Parameter"]["Value"])
+        return None
+
+    def stack_status(self, region: str, stack: str) -> str | None:
+        with tolerating("ValidationError"):  # what CloudFormation calls a stack that is not there
+            stacks = self.client("cloudformation", region).describe_stacks(StackName=stack)
+            return str(stacks["Stacks"][0]["StackStatus"])
+        return None
+
+    def has_repository(self, repository: str) -> bool:
+        with tolerating("RepositoryNotFoundException"):
+            self.client("ecr").describe_repositories(repositoryNames=[repository])
+            return True
+        return False
+
+    def has_lifecycle_policy(self, region: str, repository: str) -> bool | None:
+        """None if the repository is not there."""
+        with tolerating("RepositoryNotFoundException"):
+            with tolerating("LifecyclePolicyNotFoundException"):
+                self.client("ecr", region).get_lifecycle_policy(repositoryName=repository)
+                return True
+            return False
+        return None
+
+    def replication_rules(self) -> list[dict[str, Any]]:
+        with translated():
+            registry = self.client("ecr").describe_registry()
+        return list(registry.get("replicationConfiguration", {}).get("rules", ()))
+
+    def sagemaker_quotas(self, region: str, names: Collection[str]) -> dict[str, Quota]:
+        """By name. The list of applied values leaves out some quotas that are at their default."""
+        client = self.client("service-quotas", region)
+        found: dict[str, Quota] = {}
+        for listing in ("list_service_quotas", "list_aws_default_service_quotas"):
+            pages = client.get_paginator(listing).paginate(
+                ServiceCode="sagemaker", PaginationConfig={"PageSize": 100}
+            )
+            with translated():
+                for quota in pages.search("Quotas[]"):
+                    if quota and quota["QuotaName"] in names:
+                        listed = Quota(quota["QuotaCode"], quota["Value"])
+                        found.setdefault(quota["QuotaName"], listed)
+                    if len(found) == len(names):
+                        return found
+        return found
+
+
+@contextmanager
+def explaining_access(if_denied: str = "") -> Iterator[None]:
+    """Turns a failure to get through to AWS into what the user can do about it."""
+    try:
+        yield
+    except exceptions.NoCredentialsError as error:
+        raise UsageError(
+            f"there are no AWS credentials. {_SIGN_IN} "
+            "To try Seatrial without an account: seatrial demo"
+        ) from error
+    except (exceptions.ParamValidationError, exceptions.InvalidRegionError) as error:
+        raise UsageError(str(error)) from error
+    except exceptions.BotoCoreError as error:
+        raise UsageError(f"AWS credentials could not be loaded: {error}\n{_SIGN_IN}") from error
+    except Refused as error:
+        if error.code in _BAD_CREDENTIALS:
+            raise UsageError(f"AWS refused the credentials: {error}\n{_SIGN_IN}") from error
+        remedy = if_denied if "AccessDenied" in error.code else ""
+        raise UsageError(f"AWS refused a call: {error}\n{remedy}".strip()) from error
+    except Unavailable as error:
+        endpoint = os.environ.get("AWS_ENDPOINT_URL")
+        remedy = (
+            f"AWS_ENDPOINT_URL is {endpoint}. If that was an offline gate that has stopped, "
+            "start it again or open a new shell."
+            if endpoint
+            else "Check the network, and try again."
+        )
+        raise UsageError(f"AWS could not be reached: {error}\n{remedy}") from error

@@ -1,0 +1,56 @@
+"""The commands, in the order in which a user meets them."""
+
+from typing import Annotated
+
+import typer
+
+from seatrial.cli import offline
+from seatrial.cli.cancel import cancel
+from seatrial.cli.check import check
+from seatrial.cli.demo import demo
+from seatrial.cli.doctor import doctor
+from seatrial.cli.init import init
+from seatrial.cli.list_runs import list_runs
+from seatrial.cli.logs import logs
+from seatrial.cli.plan import plan
+from seatrial.cli.rerun import rerun
+from seatrial.cli.run import run
+from seatrial.cli.show import show
+from seatrial.cli.waive import waive
+
+app = typer.Typer(
+    help="A release gate for SageMaker training images.",
+    epilog="Exit codes: 0 passed, 1 failed, 3 inconclusive, 2 bad usage or an unreachable gate.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"seatrial {version('seatrial')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
+
+
+for command in (demo, init, doctor, plan, run, check, list_runs, show, logs, cancel, rerun, waive):
+    app.command(command.__name__.removesuffix("_runs"))(command)
+
+_offline = typer.Typer(help="Keep a gate up on this machine.", no_args_is_help=True)
+_offline.command()(offline.serve)
+_offline.command()(offline.push)
+app.add_typer(_offline, name="offline")

@@ -1,0 +1,21 @@
+"""`seatrial cancel`"""
+
+from seatrial.cli import options
+
+
+def cancel(
+    run: options.RunName,
+    config: options.ConfigFile = options.DEFAULT_CONFIG,
+    gate: options.GateName = None,
+) -> None:
+    """Stop a run and its jobs. Unfinished cases become inconclusive."""
+    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.messages import say, suggest
+    from seatrial.model.commands import Cancel
+
+    with chosen_gate(config, gate) as chosen:
+        before = chosen.result(chosen.run_id(run))
+        chosen.send(Cancel(run_id=before.run_id))
+    if before.verdict is None:
+        say(f"Cancelled run {before.run_id}. Its jobs are being stopped.")
+        suggest("Take it up again with", chosen.command("rerun", before.run_id))

@@ -1,0 +1,87 @@
+"""What `seatrial doctor` looks at."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from seatrial.aws.account import Account
+from seatrial.cli.checkup.quotas import check_quotas, likely_plans
+from seatrial.cli.checkup.registry import check_replicas, check_replication, check_repository
+from seatrial.cli.checkup.trying import trying
+from seatrial.model.case import Plan
+from seatrial.model.catalog import Catalog
+from seatrial.model.names import Names
+from seatrial.report.diagnosis import Diagnosis, State
+
+_DEFAULT_QUALIFIER = "hnb659fds"
+_OLDEST_BOOTSTRAP = 6  # what the CDK's default synthesizer demands
+_SOUND_STACK = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
+
+
+class Checkup:
+    def __init__(self, account: Account, catalog: Catalog) -> None:
+        self._account = account
+        self._catalog = catalog
+        self._config = catalog.config
+        self._names = Names(catalog.config.name)
+
+    def diagnoses(self, plans: Sequence[Plan]) -> Iterator[Diagnosis]:
+        """Without plans, quotas are checked for the newest images in each repository."""
+        account, config = self._account, self._config
+        yield Diagnosis(State.OK, "credentials", account.caller.arn)
+        for region in config.regions:
+            yield from trying(f"bootstrap in {region}", self._bootstrap(region))
+        yield from trying("stacks", self._stacks())
+        for repository in config.repositories:
+            yield from trying(f"repository {repository}", self._repository(repository))
+        if len(config.regions) > 1:
+            yield from trying("replication", self._replication())
+            yield from trying("replicas", check_replicas(account, config))
+        yield from trying("quotas", self._quotas(plans))
+
+    @cached_property
+    def _deployed(self) -> bool:
+        return self._account.stack_status(self._config.home, self._names.home_stack) is not None
+
+    def _bootstrap(self, region: str) -> Iterator[Diagnosis]:
+        subject, qualifier = f"bootstrap in {region}", self._config.bootstrap_qualifier
+        version = self._account.bootstrap_version(region, qualifier or _DEFAULT_QUALIFIER)
+        if version and version >= _OLDEST_BOOTSTRAP:
+            yield Diagnosis(State.OK, subject, f"version {version}")
+            return
+        command = f"cdk bootstrap aws://{self._account.caller.account}/{region}"
+        command += f" --qualifier {qualifier}" if qualifier else ""
+        found = f"version {version} is too old" if version else "missing"
+        yield Diagnosis(State.PROBLEM, subject, found, (command,))
+
+    def _stacks(self) -> Iterator[Diagnosis]:
+        stacks = {self._names.region_stack(region): region for region in self._config.regions}
+        stacks[self._names.home_stack] = self._config.home
+        statuses = {name: self._account.stack_status(where, name) for name, where in stacks.items()}
+        unsound = [
+            f"{name} is {status or 'missing'}"
+            for name, status in statuses.items()
+            if status not in _SOUND_STACK
+        ]
+        if not unsound:
+            yield Diagnosis(State.OK, "stacks", "deployed")
+            return
+        found = ", ".join(unsound) if any(statuses.values()) else "not deployed yet"
+        yield Diagnosis(State.WARNING, "stacks", found, ("cdk deploy --all",))
+
+    def _repository(self, repository: str) -> Iterator[Diagnosis]:
+        yield check_repository(self._account, self._config, repository, deployed=self._deployed)
+
+    def _replication(self) -> Iterator[Diagnosis]:
+        yield check_replication(self._account, self._config, deployed=self._deployed)
+
+    def _quotas(self, given: Sequence[Plan]) -> Iterator[Diagnosis]:
+        plans = list(given)
+        for repository in () if given else self._config.repositories:
+            likely = likely_plans(self._account, self._catalog, repository)
+            plans += likely
+            if not any(plan.cases for plan in likely):
+                found = "no image there tells which cases will run. Name one:"
+                command = f"seatrial doctor {repository}:TAG"
+                yield Diagnosis(State.UNKNOWN, f"quotas for {repository}", found, (command,))
+        cases = [case for plan in plans for case in plan.cases]
+        yield from check_quotas(self._account, self._config.regions, cases)

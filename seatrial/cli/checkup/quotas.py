@@ -1,0 +1,102 @@
+"""Checks that SageMaker's quotas let each case run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from seatrial.aws.account import Account, Quota
+from seatrial.aws.images import EcrImages
+from seatrial.cli.checkup.trying import unchecked
+from seatrial.model.case import Case, Plan
+from seatrial.model.catalog import Catalog
+from seatrial.model.errors import Refused, Unavailable
+from seatrial.model.image import ImageRecord, ImageRef
+from seatrial.report.diagnosis import Diagnosis, State
+from seatrial.suites.select import plan_for
+
+ALL_TYPES = "Number of instances across all training jobs"
+_NEWEST_IMAGES = 10
+
+_Quotas = Mapping[str, Mapping[str, Quota]]  # by region, then by name
+
+
+def likely_plans(account: Account, catalog: Catalog, repository: str) -> list[Plan]:
+    """Those of the newest images, and whatever each rule's own traits tell."""
+    images = EcrImages(partial(account.client, "ecr"), account.home)
+    newest = images.pushed_since(repository, 0)[-_NEWEST_IMAGES:]
+    labelled = [images.find(ImageRef(repository=repository, digest=r.digest)) for r in newest]
+    pushes = [
+        (record, tag) for record in labelled if record and record.runnable for tag in record.tags
+    ]
+    blank = ImageRecord(repository=repository, digest="")
+    rules = catalog.config.repositories[repository]
+    pushes += [(blank, rule.tags[0].replace("*", "x")) for rule in rules if rule.traits.accelerator]
+    return [plan for record, tag in pushes if (plan := plan_for(catalog, record, tag))]
+
+
+def check_quotas(
+    account: Account, regions: Sequence[str], cases: Sequence[Case]
+) -> Iterator[Diagnosis]:
+    if not cases:
+        return
+    names = [*sorted({_name(case) for case in cases}), ALL_TYPES]
+    quotas: dict[str, dict[str, Quota]] = {}
+    with ThreadPoolExecutor(len(regions)) as pool:
+        reads = {region: pool.submit(account.sagemaker_quotas, region, names) for region in regions}
+    for region, read in reads.items():
+        try:
+            quotas[region] = read.result()
+        except (Refused, Unavailable) as error:
+            yield unchecked(f"quotas in {region}", error)
+    stranded = [
+        case
+        for case in cases
+        if not any(_may_run(case, region, quotas) for region in regions if not case.unfit(region))
+    ]
+    for name in names if quotas else ():
+        needing = [case for case in cases if name in (_name(case), ALL_TYPES)]
+        yield _diagnosis(name, needing, quotas, stranded)
+
+
+def _name(case: Case) -> str:
+    return f"{case.instance_type} for training job usage"
+
+
+def _value(quotas: Mapping[str, Quota], name: str) -> float:
+    return quotas[name].value if name in quotas else 0
+
+
+def _may_run(case: Case, region: str, quotas: _Quotas) -> bool:
+    """A region whose quotas could not be read is given the benefit of the doubt."""
+    return region not in quotas or all(
+        _value(quotas[region], name) >= case.instance_count for name in (_name(case), ALL_TYPES)
+    )
+
+
+def _diagnosis(name: str, cases: list[Case], quotas: _Quotas, stranded: list[Case]) -> Diagnosis:
+    subject = f'quota "{name}"'
+    needs = {
+        region: max((case.instance_count for case in cases if not case.unfit(region)), default=0)
+        for region in quotas
+    }
+    short = [region for region, need in needs.items() if _value(quotas[region], name) < need]
+    values = ", ".join(
+        f"{f'{held[name].value:g}' if name in held else 'not listed'} in {region}"
+        for region, held in quotas.items()
+    )
+    found = f"needs {max(case.instance_count for case in cases)}; it is {values}"
+    if not short:
+        return Diagnosis(State.OK, subject, found)
+    commands = tuple(
+        f"aws service-quotas request-service-quota-increase --region {region} "
+        f"--service-code sagemaker --quota-code {quotas[region][name].code} "
+        f"--desired-value {needs[region]}"
+        for region in short
+        if name in quotas[region]
+    )
+    lowest = min(_value(quotas[region], name) for region in short)
+    blocked = sorted({c.id for c in cases if c in stranded and c.instance_count > lowest})
+    if blocked:
+        found += f". No region can run {', '.join(blocked)}."
+        return Diagnosis(State.PROBLEM, subject, found, commands)
+    return Diagnosis(State.WARNING, subject, f"{found}. Fewer regions can take over.", commands)

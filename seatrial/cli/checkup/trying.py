@@ -1,0 +1,17 @@
+"""One check that AWS will not answer leaves the others to go on."""
+
+from collections.abc import Iterable, Iterator
+
+from seatrial.model.errors import Refused, Unavailable
+from seatrial.report.diagnosis import Diagnosis, State
+
+
+def trying(subject: str, diagnoses: Iterable[Diagnosis]) -> Iterator[Diagnosis]:
+    try:
+        yield from diagnoses
+    except (Refused, Unavailable) as error:
+        yield unchecked(subject, error)
+
+
+def unchecked(subject: str, error: Exception) -> Diagnosis:
+    return Diagnosis(State.UNKNOWN, subject, f"could not be checked: {error}")

@@ -1,0 +1,44 @@
+"""`seatrial doctor`"""
+
+from collections import Counter
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from seatrial.cli import options
+
+
+def doctor(
+    images: Annotated[
+        list[str] | None,
+        Argument(metavar="[IMAGE]...", help="Check quotas for these. Default: the newest in ECR."),
+    ] = None,
+    config: options.ConfigFile = options.DEFAULT_CONFIG,
+) -> None:
+    """Check the AWS account before money is spent. Changes nothing.
+
+    Exits with 1 if something would stop a deploy or a run, else with 3 if something could not be
+    checked.
+    """
+    from seatrial.aws.account import Account, explaining_access
+    from seatrial.cli.checkup import Checkup
+    from seatrial.cli.images import local_plan, parse_image, unseen_record
+    from seatrial.report.diagnosis import State, print_diagnosis, print_tally
+    from seatrial.report.lines import console
+    from seatrial.suites.project import load_project
+
+    catalog = load_project(config).catalog
+    named = [parse_image(image) for image in images or ()]
+    plans = [local_plan(catalog, unseen_record(each.ref), each.ref.tag) for each in named]
+    screen = console()
+    states: Counter[State] = Counter()
+    with explaining_access():
+        account = Account(catalog.config.home)
+        for each in named:
+            each.require_region(account.home)
+            each.require_account(account.caller.account)
+        for diagnosis in Checkup(account, catalog).diagnoses(plans):
+            print_diagnosis(screen, diagnosis)
+            states[diagnosis.state] += 1
+    print_tally(screen, states)
+    raise Exit(1 if states[State.PROBLEM] else 3 if states[State.UNKNOWN] else 0)

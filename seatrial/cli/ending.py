@@ -1,0 +1,31 @@
+"""How the commands that show a deployed gate's run end: with its reports and its exit code."""
+
+from typing import NoReturn
+
+from typer import Exit
+
+from seatrial.cli.following import follow, leaving_it_running, say_it_goes_on
+from seatrial.cli.gate import ChosenGate
+from seatrial.cli.messages import suggest
+from seatrial.cli.reports import Reports, exit_code
+from seatrial.model.result import Result
+from seatrial.model.verdict import Verdict
+
+
+def awaited(gate: ChosenGate, run_id: str, *, wait: bool) -> Result:
+    if not wait:
+        return gate.result(run_id)
+    with leaving_it_running(gate, run_id):
+        return follow(gate, [run_id])[0]
+
+
+def end_with(
+    gate: ChosenGate, result: Result, reports: Reports, *, started: bool = False
+) -> NoReturn:
+    """A command that was only to start a run has succeeded when the run goes on."""
+    reports.write(result, gate.again(result))
+    if failed := [case.id for case in result.cases if case.verdict is Verdict.FAILED]:
+        suggest("Read the whole log with", gate.command("logs", result.run_id, failed[0]))
+    if result.verdict is None:
+        say_it_goes_on(gate, result.run_id)
+    raise Exit(0 if started and result.verdict is None else exit_code(result))

@@ -1,0 +1,79 @@
+"""`seatrial offline serve` and `seatrial offline push`"""
+
+import os
+import shlex
+import signal
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from typer import Option
+
+from seatrial.cli import options
+from seatrial.model.errors import UsageError
+
+
+def serve(
+    scenario: options.ScenarioFile = None,
+    container: options.Container = None,
+    config: options.ConfigFile = options.DEFAULT_CONFIG,
+) -> None:
+    """Deploy the gate on this machine, and print its environment.
+
+    In a shell with that environment every command, boto3 and the AWS CLI reach this gate. It stays
+    up until Ctrl-C, and its results go with it.
+    """
+    from seatrial.cli.messages import say, say_step, suggest
+    from seatrial.offline.hosts.container import ContainerHosts
+    from seatrial.offline.session import as_offline_errors, offline_gate
+
+    with as_offline_errors():
+        hosts = ContainerHosts.of(container) if container else None
+    with offline_gate(config, scenario=scenario, hosts=hosts, progress=say_step) as gate:
+        variables = {**gate.variables, options.CONFIG_VARIABLE: str(config.resolve())}
+        # The other shell may have a profile or a token that this one has not.
+        unset = sorted({*gate.unset, "AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN"})
+        exports = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+        print("\n".join([f"unset {shlex.join(unset)}", *exports]), flush=True)
+        say("The gate is up. Paste those lines into another shell. Ctrl-C takes it down.")
+        example = f"{next(iter(gate.project.config.repositories))}:TAG"
+        suggest("There, start a run with", f"seatrial offline push {example}")
+        try:
+            while True:
+                signal.pause()
+        except KeyboardInterrupt:
+            say_step("Taking the gate down")
+
+
+def push(
+    image: options.ImageName,
+    label: Annotated[
+        list[str] | None, Option("--label", metavar="NAME=VALUE", help="A label. Repeatable.")
+    ] = None,
+    config: options.ConfigFile = options.DEFAULT_CONFIG,
+) -> None:
+    """Push a stand-in for an image to the gate that is being served."""
+    from seatrial.aws.errors import translated
+    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.images import parse_image, require_configured
+    from seatrial.cli.messages import suggest
+    from seatrial.offline.images import StandInImage, push_image
+    from seatrial.suites.project import load_config
+
+    named = parse_image(image)
+    if not named.ref.tag or named.ref.digest:
+        raise UsageError("a stand-in has a digest of its own. Name it as repository:tag.")
+    if malformed := [each for each in label or () if "=" not in each]:
+        raise UsageError(f'--label "{malformed[0]}" has no value. Write NAME=VALUE.')
+    require_configured(named.ref.repository, list(load_config(config).repositories))
+    stand_in = StandInImage(str(named), dict(each.split("=", 1) for each in label or ()))
+    with chosen_gate(config) as gate:
+        ecr = gate.remote.account.client("ecr")
+        # A stand-in must never take a tag in a real registry.
+        if urlsplit(ecr.meta.endpoint_url).hostname != "127.0.0.1" or "AWS_PROFILE" in os.environ:
+            raise UsageError(
+                "this shell does not lead to an offline gate. Start `seatrial offline serve`, "
+                "and paste the lines that it prints."
+            )
+        with translated():
+            print(push_image(ecr, gate.own(named).repository, named.ref.tag, stand_in))
+    suggest("Follow its run with", gate.command("run", str(named)))

@@ -1,0 +1,75 @@
+"""A run on a gate that is deployed on this machine for as long as the run lasts."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from seatrial.cli.gate import ChosenGate, chosen_gate, config_flags
+from seatrial.cli.images import NamedImage, local_plan, unseen_record
+from seatrial.cli.messages import say_step, warn
+from seatrial.cli.starting import Request, start
+from seatrial.model.case import Case, Plan
+from seatrial.model.result import Result
+from seatrial.model.verdict import Verdict
+from seatrial.offline.hosts.container import ContainerHosts
+from seatrial.offline.session import as_offline_errors, offline_gate
+from seatrial.suites.project import load_project
+
+
+@dataclass(frozen=True)
+class OfflineRun:
+    request: Request
+    config: Path
+    suite_file: Path | None
+    scenario: Path | None
+    container: str | None
+
+    @contextmanager
+    def started(self) -> Iterator[tuple[ChosenGate, str]]:
+        """The gate and the run's id. Mistakes show before the deployment, not after it."""
+        with as_offline_errors():
+            hosts = ContainerHosts.of(self.container) if self.container else None
+            labels = dict(hosts.image.labels) if hosts else {}
+            plan = self._plan(labels)
+            if hosts and any(map(_starts_with_train, plan.cases)):
+                hosts.require_train()
+        ref = self.request.image.ref
+        digest = hosts.image.digest if hosts else ref.digest
+        if ref.digest not in (None, digest):
+            warn(f"{self.container} is run, and its digest is {digest}, not {ref.digest}.")
+        with (
+            offline_gate(self.config, scenario=self.scenario, hosts=hosts, progress=say_step) as up,
+            chosen_gate(self.config) as gate,
+        ):
+            quiet = not self.request.is_plain
+            digest = up.push(ref.repository, ref.tag or "", labels, digest=digest, quiet=quiet)
+            pushed = NamedImage(ref.model_copy(update={"digest": digest}) if ref.digest else ref)
+            yield gate, start(gate, replace(self.request, image=pushed))
+
+    def again(self, result: Result) -> str:
+        """The same command, narrowed to what did not pass."""
+        unpassed = [case.id for case in result.cases if case.verdict is not Verdict.PASSED]
+        only = unpassed if 0 < len(unpassed) < len(result.cases) else self.request.only
+        flags = [("--container", self.container), ("--scenario", self.scenario)]
+        flags += [("--suite", self.suite_file), *(("--case", glob) for glob in only)]
+        words = [str(word) for flag, value in flags if value for word in (flag, value)]
+        image = str(self.request.image)
+        return shlex.join(
+            ["seatrial", "run", image, "--offline", *config_flags(self.config), *words]
+        )
+
+    def _plan(self, labels: dict[str, str]) -> Plan:
+        image, suite = self.request.image, self.request.suite
+        catalog = load_project(self.config, offline=True).catalog
+        image.require_region(catalog.config.home)
+        if image.account:
+            warn("offline, no registry is read: only the repository and the tag of the URI count.")
+        record, instead = unseen_record(image.ref, labels), suite.suite if suite else None
+        return local_plan(catalog, record, image.ref.tag, self.request.only, instead, offline=True)
+
+
+def _starts_with_train(case: Case) -> bool:
+    """The launcher `image` may have an entry point of its own; its hosts look into that."""
+    return case.launcher not in ("model_trainer", "image") and not case.needs_aws

@@ -1,0 +1,38 @@
+"""`seatrial rerun`"""
+
+from typing import Annotated
+
+from typer import Option
+
+from seatrial.cli import options
+
+
+def rerun(
+    run: options.RunName,
+    failed: Annotated[
+        bool,
+        Option("--failed", help="The failed cases instead: a partial run, which clears nothing."),
+    ] = False,
+    capacity_wait: options.CapacityWait = None,
+    no_wait: options.NoWait = False,
+    json: options.Json = False,
+    junit: options.JunitFile = None,
+    markdown: options.MarkdownFile = None,
+    html: options.HtmlFile = None,
+    config: options.ConfigFile = options.DEFAULT_CONFIG,
+    gate: options.GateName = None,
+) -> None:
+    """Run the inconclusive cases of a run again."""
+    from seatrial.cli.ending import awaited, end_with
+    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.messages import say
+    from seatrial.cli.reports import Reports
+    from seatrial.model.commands import Rerun
+
+    reports = Reports(json, junit, markdown, html)
+    seconds = options.capacity_seconds(capacity_wait)
+    with chosen_gate(config, gate) as chosen:
+        reply = chosen.send(Rerun(run_id=chosen.run_id(run), failed=failed, capacity_wait=seconds))
+        say(f"{'Joined' if reply.joined else 'Started'} run {reply.run_id}")
+        result = awaited(chosen, str(reply.run_id), wait=not no_wait)
+        end_with(chosen, result, reports, started=True)

@@ -1,0 +1,82 @@
+"""`seatrial run`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from seatrial.cli import options
+from seatrial.model.errors import UsageError
+
+
+def run(
+    image: options.ImageName,
+    case: options.CaseGlobs = None,
+    suite: options.SuiteFile = None,
+    capacity_wait: options.CapacityWait = None,
+    no_wait: options.NoWait = False,
+    offline: Annotated[
+        bool, Option("--offline", help="Run on this machine, from the local files.")
+    ] = False,
+    scenario: options.ScenarioFile = None,
+    container: options.Container = None,
+    json: options.Json = False,
+    junit: options.JunitFile = None,
+    markdown: options.MarkdownFile = None,
+    html: options.HtmlFile = None,
+    logs: Annotated[
+        Path | None, Option("--logs", metavar="FOLDER", help="Save each case's whole log.")
+    ] = None,
+    config: options.ConfigFile = options.DEFAULT_CONFIG,
+    gate: options.GateName = None,
+) -> None:
+    """Start or join an image's run, and exit with its verdict."""
+    from seatrial.cli.ending import awaited, end_with
+    from seatrial.cli.following import follow
+    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.images import parse_image
+    from seatrial.cli.job_logs import save_logs
+    from seatrial.cli.reports import Reports, exit_code, require_writable
+    from seatrial.cli.starting import Request, start
+    from seatrial.suites.project import load_project, load_suite
+
+    if offline:
+        _refuse(
+            "cannot go with --offline; see `seatrial offline serve`", no_wait=no_wait, gate=gate
+        )
+    else:
+        _refuse("needs --offline", scenario=scenario, container=container)
+    if logs:
+        _refuse("cannot go with --logs", no_wait=no_wait)
+        require_writable(logs, folder=True)
+    reports = Reports(json, junit, markdown, html)
+    request = Request(
+        parse_image(image),
+        tuple(case or ()),
+        load_suite(suite, sdk=True) if suite else None,
+        options.capacity_seconds(capacity_wait),
+    )
+
+    if offline:
+        from seatrial.cli.offline_run import OfflineRun
+
+        here = OfflineRun(request, config, suite, scenario, container)
+        with here.started() as (chosen, run_id):
+            [result] = follow(chosen, [run_id])
+            if logs:
+                save_logs(chosen, result, logs)
+        reports.write(result, here.again(result))
+        raise Exit(exit_code(result))
+
+    local_catalog = None if gate else load_project(config).catalog.fingerprint
+    with chosen_gate(config, gate) as chosen:
+        result = awaited(chosen, start(chosen, request, local_catalog), wait=not no_wait)
+        if logs:
+            save_logs(chosen, result, logs)
+        end_with(chosen, result, reports, started=True)
+
+
+def _refuse(why: str, **flags: object) -> None:
+    for flag, value in flags.items():
+        if value:
+            raise UsageError(f"--{flag.replace('_', '-')} {why}.")

@@ -1,0 +1,68 @@
+"""`seatrial waive`"""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from typer import Argument, Option
+
+from seatrial.cli import options
+from seatrial.model.errors import UsageError
+
+_LONGEST = {"--reason": 1000, "--author": 200}
+
+
+def waive(
+    run: options.RunName,
+    case: Annotated[str, Argument(metavar="CASE", help="The id of one case of the run.")],
+    reason: Annotated[str, Option("--reason", metavar="TEXT", help="Shown in every report.")],
+    expires: Annotated[
+        str, Option("--expires", metavar="WHEN", help="A duration such as 7d, or a date in UTC.")
+    ],
+    author: Annotated[
+        str | None, Option("--author", metavar="NAME", help="Default: your AWS identity.")
+    ] = None,
+    config: options.ConfigFile = options.DEFAULT_CONFIG,
+    gate: options.GateName = None,
+) -> None:
+    """Excuse one case of one digest for a while."""
+    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.messages import say
+    from seatrial.model.commands import Waive
+    from seatrial.report import wording
+
+    until = parse_expiry(expires, datetime.now(UTC))
+    for flag, text in {"--reason": reason, "--author": author}.items():
+        if text is not None and not 0 < len(text.strip()) <= _LONGEST[flag]:
+            raise UsageError(f"{flag} takes from 1 to {_LONGEST[flag]} characters.")
+    with chosen_gate(config, gate) as chosen:
+        run_id = chosen.run_id(run)
+        signed = author or chosen.remote.account.caller.arn[-_LONGEST["--author"] :]
+        chosen.send(
+            Waive(
+                run_id=run_id,
+                case_id=case,
+                reason=reason.strip(),
+                author=signed.strip(),
+                until=until.timestamp(),
+            )
+        )
+        result = chosen.result(run_id)
+    say(f"Waived {case} for {result.image.digest} until {wording.moment(until)}.")
+    say(f"Run {run_id} now stands as {wording.headline(result)}.")
+
+
+def parse_expiry(text: str, now: datetime) -> datetime:
+    from seatrial.model.fields import parse_duration
+
+    until = None
+    with suppress(ValueError, OverflowError):
+        until = now + timedelta(seconds=parse_duration(text))
+    with suppress(ValueError, OverflowError):
+        given = datetime.fromisoformat(text)
+        until = given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)
+    if until is None:
+        raise UsageError(f'--expires: "{text}" is neither a duration (7d) nor a date (2027-01-31).')
+    if until <= now:
+        raise UsageError(f"--expires: {text} is not in the future.")
+    return until
