@@ -15,6 +15,8 @@ from pydantic import (
 )
 
 from seatrial.model.fields import (
+    Count,
+    Dollars,
     Duration,
     Entry,
     Globs,
@@ -41,7 +43,9 @@ def _one_type_for_all(value: Any) -> Any:
 InstanceChoice = Annotated[
     dict[Accelerator | Literal["any"], InstanceType],
     Field(min_length=1),
-    BeforeValidator(_one_type_for_all, json_schema_input_type=str | dict[Accelerator, str]),
+    BeforeValidator(
+        _one_type_for_all, json_schema_input_type=InstanceType | dict[Accelerator, InstanceType]
+    ),
 ]
 """An instance type for each accelerator that an image may have, or one for any."""
 
@@ -67,7 +71,6 @@ def _own_tag_key(key: str) -> str:
     return key
 
 
-Dollars = Annotated[float, Field(gt=0)]
 Framework = Annotated[str, AfterValidator(str.lower)]
 TagKey = Annotated[
     str,
@@ -186,8 +189,8 @@ class Config(Entry):
         None, description="The qualifier that was given to cdk bootstrap."
     )
     log_retention_days: LogRetention = Field(90, description="For the gate's own logs.")
-    evidence_retention_days: int = Field(
-        90, ge=1, description="For what jobs leave in the gate's buckets."
+    evidence_retention_days: Count = Field(
+        90, description="For what jobs leave in the gate's buckets."
     )
 
     @field_validator("capacity_wait")

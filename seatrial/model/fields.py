@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 
 from seatrial.model.value import Value
 
@@ -62,6 +69,12 @@ def one_or_many(item: Any) -> BeforeValidator:
     )
 
 
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"expected a number, found {str(value).lower()}.")
+    return value
+
+
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
     for position, name in enumerate(names):
         if name in names[:position]:
@@ -74,6 +87,8 @@ Duration = Annotated[
     BeforeValidator(parse_duration),
     WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_PART})+$"}),
 ]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
+Dollars = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 Globs = Annotated[tuple[str, ...], one_or_many(str)]
 Region = Annotated[
     str,

@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, WithJsonSchema
+from typing_extensions import TypeAliasType
 
 from seatrial.model.fields import did_you_mean
 from seatrial.model.image import Accelerator
@@ -36,9 +37,10 @@ _DEVICES = {
     **_family("c6i", _xlarge(1, 2, 4, 8, 12, 16, 24, 32)),
     **_family("m6i r6i", _LARGE | _xlarge(1, 2, 4, 8, 12, 16, 24, 32)),
     **_family("m7i c7i r7i", _LARGE | _xlarge(1, 2, 4, 8, 12, 16, 24, 48)),
-    **_family("m8i c8i r8i", _LARGE | _xlarge(1, 2, 4, 8, 12, 16, 24, 32, 48, 96)),
-    **_family("m7i-flex m8i-flex c8i-flex r8i-flex", _LARGE | _xlarge(1, 2, 4, 8, 12, 16)),
-    **_family("c7i-flex", _xlarge(1, 2, 4, 8, 12, 16)),
+    **_family("m8i r8i", _LARGE | _xlarge(1, 2, 4, 8, 12, 16, 24, 32, 48, 96)),
+    **_family("c8i", _xlarge(1, 2, 4, 8, 12, 16, 24, 32, 48, 96)),
+    **_family("m7i-flex m8i-flex r8i-flex", _LARGE | _xlarge(1, 2, 4, 8, 12, 16)),
+    **_family("c7i-flex c8i-flex", _xlarge(1, 2, 4, 8, 12, 16)),
     **_family("g4dn", _ONE_GPU | {"12xlarge": 4}),
     **_family("g5 g6 g6e", _ONE_GPU | {"12xlarge": 4, "24xlarge": 4, "48xlarge": 8}),
     **_family("g7 g7e", _xlarge(2, 4, 8, devices=1) | {"12xlarge": 2, "24xlarge": 4}),
@@ -83,4 +85,7 @@ def known_type(name: str) -> str:
     return name
 
 
-InstanceType = Annotated[str, AfterValidator(known_type)]
+InstanceType = TypeAliasType(
+    "InstanceType",
+    Annotated[str, AfterValidator(known_type), WithJsonSchema({"enum": list(INSTANCE_TYPES)})],
+)

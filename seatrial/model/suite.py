@@ -15,7 +15,16 @@ from pydantic import (
 from seatrial.model.case import Distribution, Driver, InputMode, Launcher
 from seatrial.model.config import Framework, InstanceChoice
 from seatrial.model.expect import Expect
-from seatrial.model.fields import Duration, Entry, Globs, Region, Regions, matching, one_or_many
+from seatrial.model.fields import (
+    Count,
+    Duration,
+    Entry,
+    Globs,
+    Region,
+    Regions,
+    matching,
+    one_or_many,
+)
 from seatrial.model.image import Accelerator
 
 MAX_TIMEOUT = 4 * 3600
@@ -86,7 +95,6 @@ VariableName = Annotated[
 CaseId = Annotated[
     str, matching(r"[^\W_][\w.-]{0,63}", 'a case id: up to 64 letters, digits or "._-"')
 ]
-Count = Annotated[int, Field(ge=1)]
 
 
 class When(Entry):

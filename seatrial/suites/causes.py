@@ -72,7 +72,7 @@ def validation_cause(model: type[BaseModel], fault: ErrorDetails, path: Sequence
     if kind == "missing":
         return f'the key "{location[-1]}" is missing.'
     names = [step for step in path if isinstance(step, str)]
-    if location[-1:] == ("[key]",):
+    if "[key]" in location:
         names.pop()
     subject = f"{names[-1]}: " if names else ""
     if kind == "value_error":

@@ -19,6 +19,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "integer": ((int,), "a whole number"),
     "long": ((int,), "a whole number"),
     "float": ((int, float), "a number"),
+    "timestamp": ((int, float), "a number"),
     "double": ((int, float), "a number"),
 }
 # The gate's own request has what these require.
@@ -39,7 +40,7 @@ def _request_shape() -> Any:
 
 def shape_faults(request: dict[str, Any]) -> Iterator[Fault]:
     if request:
-        yield from _faults(request, _request_shape(), ("request",))
+        yield from faults_in(request, _request_shape(), ("request",))
 
 
 def regions_named(request: dict[str, Any]) -> set[str]:
@@ -47,7 +48,8 @@ def regions_named(request: dict[str, Any]) -> set[str]:
     return set(re.findall(r"'arn:[a-z-]+:[a-z0-9-]+:([a-z0-9-]+):", repr(request)))
 
 
-def _faults(value: Any, shape: Any, keys: Keys) -> Iterator[Fault]:
+def faults_in(value: Any, shape: Any, keys: Keys) -> Iterator[Fault]:
+    """Where a JSON value breaks one of botocore's shapes. `keys` starts with the value's name."""
     name = next(key for key in reversed(keys) if isinstance(key, str))
     types, wanted = _TYPES[shape.type_name]
     if type(value) not in types:
@@ -58,19 +60,20 @@ def _faults(value: Any, shape: Any, keys: Keys) -> Iterator[Fault]:
         yield from _member_faults(value, shape, keys)
     elif shape.type_name == "list":
         for index, item in enumerate(value):
-            yield from _faults(item, shape.member, (*keys, index))
+            yield from faults_in(item, shape.member, (*keys, index))
     elif shape.type_name == "map":
         for key, item in value.items():
-            yield from _faults(item, shape.value, (*keys, key))
+            yield from faults_in(key, shape.key, keys)
+            yield from faults_in(item, shape.value, (*keys, key))
 
 
 def _member_faults(value: dict[str, Any], shape: Any, keys: Keys) -> Iterator[Fault]:
     for key, item in value.items():
         if key in shape.members:
-            yield from _faults(item, shape.members[key], (*keys, key))
+            yield from faults_in(item, shape.members[key], (*keys, key))
         else:
             hint = did_you_mean(key, shape.members)
-            yield Fault((*keys, key), f'CreateTrainingJob has no field "{key}" here.{hint}')
+            yield Fault((*keys, key), f'there is no field "{key}" here.{hint}')
     for key in shape.required_members:
         if key not in value and keys not in _MERGED:
             yield Fault(keys, f'the field "{key}" is missing.')

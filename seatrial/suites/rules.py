@@ -19,7 +19,7 @@ _ENTRY_POINT = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._+-]*(/[A-Za-z0-9._+-]+)*")
 _BILLING = "it could bill outside the budget"
 _RERUN = "it would run training a second time"
 _ELSEWHERE = "a job writes only under the gate's own prefix"
-_CLOSED_FIELDS = {
+CLOSED_FIELDS = {
     "TrainingJobName": "the gate finds and stops jobs by their names",
     "RoleArn": "set job_role in the configuration",
     "AlgorithmSpecification.TrainingImage": "a job runs the digest under test",
@@ -143,7 +143,7 @@ def _pipeline(case: Case) -> Iterator[Fault]:
 
 def _request(case: Case) -> Iterator[Fault]:
     request: dict[str, Any] = case.request
-    for field, reason in _CLOSED_FIELDS.items():
+    for field, reason in CLOSED_FIELDS.items():
         parent, _, name = field.rpartition(".")
         if name in (request.get(parent, {}) if parent else request):
             yield Fault(("request", *field.split(".")), f"request cannot set {field}: {reason}.")

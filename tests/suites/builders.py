@@ -70,10 +70,14 @@ def case_of(folder, *, files=None, cpu_stands_in=False, sdk=False, **keys):
 
 def order_of(folder, *, site=SITE, files=None, cpu_stands_in=False, **keys):
     path = write_project(folder, suite_text(keys), files=files)
-    plan = plan_of(path, sdk=True, cpu_stands_in=cpu_stands_in)
-    (case,) = plan.cases
-    workload = Workload(site.region, "gate--job", case.executions)
-    return Order(workload, case, plan.image, site, {"seatrial:run": "4f1c"}, pending_limit=1800)
+    (order,) = orders_in(plan_of(path, sdk=True, cpu_stands_in=cpu_stands_in), site)
+    return order
+
+
+def orders_in(plan, site=SITE):
+    for case in plan.cases:
+        workload = Workload(site.region, "gate--job", case.executions)
+        yield Order(workload, case, plan.image, site, {"seatrial:run": "4f1c"}, pending_limit=1800)
 
 
 def refusal(folder, suite=None, config=CONFIG, files=None):
