@@ -1,0 +1,75 @@
+"""What SageMaker's refusals and endings are taken to mean."""
+
+import pytest
+
+from seatrial.model.job import Job, Observation
+from seatrial.placement.endings import read_ending
+from seatrial.placement.refusals import read_refusal
+
+QUOTA = (
+    "The account-level service limit 'ml.g5.2xlarge for training job usage' is {} Instances, with "
+    "current utilization of {} Instances and a request delta of {} Instances."
+)
+STEP = "ClientError: Failed to invoke sagemaker:CreateTrainingJob. Error Details: "
+TRAINED = {"started_at": 1, "trained": True}
+
+
+def job(status="Failed", **fields):
+    return Job(name="job", region="us-west-2", status=status, **fields)
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "outcome"),
+    [
+        ("ResourceLimitExceeded", QUOTA.format(0, 0, 1), "quota-too-small"),
+        ("ResourceLimitExceeded", QUOTA.format(1, 1, 2), "quota-too-small"),
+        ("ResourceLimitExceeded", QUOTA.format(2, 1, 2), "quota-busy"),
+        ("ResourceLimitExceeded", "Wording from the future", "quota-busy"),
+        ("ResourceLimitExceeded", "training-job/x is not available in this region", "not-offered"),
+        ("ValidationException", "SageMaker Debugger is in maintenance mode", "rejected"),
+        ("AccessDeniedException", "an explicit deny in a service control policy", "rejected"),
+    ],
+)
+def test_refusals(code, message, outcome):
+    assert read_refusal(code, message).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("ended", "outcome", "ran"),
+    [
+        (job("Completed"), "completed", 1),
+        (job(failure_reason="AlgorithmError: CannotStartContainerError"), "failed", 1),
+        (job(failure_reason="AlgorithmError: InternalServerError", **TRAINED), "failed", 1),
+        (job(failure_reason="ClientError: use more memory", **TRAINED), "failed", 1),
+        (job(failure_reason="ClientError: Artifact upload failed", **TRAINED), "interrupted", 0),
+        (job(failure_reason="CapacityError: none", **TRAINED), "interrupted", 0),
+        (job(failure_reason="CapacityError: none"), "capacity-error", 0),
+        (job(failure_reason="ClientError: Data download failed", started_at=1), "rejected", 0),
+        (job(), "internal-error", 0),
+        (job("Stopped"), "pending-timeout", 0),
+        (job("Stopped", secondary_status="MaxRuntimeExceeded"), "pending-timeout", 0),
+        (job("Stopped", secondary_status="MaxRuntimeExceeded", **TRAINED), "timed-out", 1),
+        (job("Stopped", secondary_status="Stopped", **TRAINED), "interrupted", 0),
+    ],
+)
+def test_endings_of_jobs(ended, outcome, ran):
+    ending = read_ending(Observation(live=False, jobs=(ended,)), 0)
+    assert (ending.outcome, ending.ran) == (outcome, ran)
+
+
+@pytest.mark.parametrize(
+    ("completed", "failure", "outcome"),
+    [
+        (2, "", "completed"),
+        (2, "The pipeline's execution ended as Failed.", "interrupted"),
+        (1, "", "internal-error"),
+        (1, STEP + QUOTA.format(2, 2, 1), "quota-busy"),
+        (0, STEP + QUOTA.format(0, 0, 1), "quota-too-small"),
+        (0, STEP + "Rate exceeded", "internal-error"),
+        (0, "CapacityError: none", "capacity-error"),
+    ],
+)
+def test_endings_of_a_pipeline_of_two_executions(completed, failure, outcome):
+    observation = Observation(live=False, jobs=(job("Completed"),) * completed, failure=failure)
+    ending = read_ending(observation, 2)
+    assert (ending.outcome, ending.ran) == (outcome, completed)

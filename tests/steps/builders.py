@@ -1,0 +1,112 @@
+"""A gate in virtual time, from a few keys of configuration and a scenario."""
+
+import json
+from dataclasses import replace
+
+from benchmarks.world.artifacts import Leavings
+from benchmarks.world.world import REGIONS, World, settings_for
+from seatrial.model.attempt import Attempt
+from seatrial.model.run import Run
+from seatrial.model.verdict import RanOn
+from seatrial.offline.sagemaker.fate import Fate
+from seatrial.offline.sagemaker.region import Conditions
+from seatrial.offline.sagemaker.scenario import Scenario
+from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
+from seatrial.steps.control import control
+from seatrial.steps.results import read_result
+from seatrial.suites.project import load_project
+from tests.suites.builders import suite_text, write_project
+
+HOME, SECOND, THIRD = REGIONS
+REPOSITORY = "trainer"
+HEALTHY_WAIT = 150
+CRASH = Ending(failure="AlgorithmError: ExecuteUserScriptError")
+DONE = Leavings(logs=("done",))
+
+
+def project(folder, cases=({},), rules=None, **keys):
+    config = {
+        "regions": list(REGIONS),
+        "repositories": {REPOSITORY: rules or {"suites": ["./ours.yaml"]}},
+        **keys,
+    }
+    path = write_project(folder, suite_text(*cases), json.dumps(config))
+    return load_project(path, sdk=True).catalog
+
+
+def playing(scenario):
+    """Fates by region, each an outcome or a list. A job that starts is pending first, as on AWS."""
+    outcomes = {region: {"*": o if isinstance(o, list) else [o]} for region, o in scenario.items()}
+    play = Scenario(outcomes).player()
+
+    def fate_of(job):
+        fate = play(job)
+        return Fate(fate.outcome, fate.wait or HEALTHY_WAIT)
+
+    return fate_of
+
+
+def everywhere(outcome):
+    return dict.fromkeys(REGIONS, outcome)
+
+
+class Bench(World):
+    def __init__(self, catalog, scenario=None, *, ran_on="aws", **conditions):
+        self.ending_of = lambda job: Ending()
+        self.leavings_of = lambda job: DONE
+        self.fate_of = playing(scenario or {})
+        super().__init__(
+            catalog,
+            Conditions(
+                fate_of=lambda job: self.fate_of(job),
+                runner=SimulatedRunner(lambda job: self.ending_of(job)),
+                **conditions,
+            ),
+            lambda job: self.leavings_of(job),
+            settings_for(catalog.config.regions).model_copy(
+                update={"name": catalog.config.name, "ran_on": RanOn(ran_on)}
+            ),
+        )
+
+    def run(self, tag="v1", content="an image"):
+        """Pushes an image, lets everything happen, and gives the newest run's result."""
+        self.push(REPOSITORY, tag, content)
+        return self.finish()
+
+    def begin(self, seconds, tag="v1", content="an image"):
+        self.push(REPOSITORY, tag, content)
+        self.clock.run(seconds)
+        return self.runs()[-1].id
+
+    def finish(self, run_id=None):
+        self.clock.run()
+        return self.result(run_id)
+
+    def result(self, run_id=None):
+        return read_result(self.ledger, run_id or self.runs()[-1].id, self.clock.now())
+
+    def runs(self):
+        return sorted(self.ledger.all(Run), key=lambda run: run.created_at)
+
+    def ask(self, command):
+        return control(self.gate, self.catalog, command)
+
+    def intercept(self, port, method, instead):
+        """`instead` gets the real method, and then the arguments of each call."""
+        real = getattr(self.gate, port)
+
+        class Intercepted:
+            def __getattr__(self, name):
+                found = getattr(real, name)
+                return (lambda *a, **k: instead(found, *a, **k)) if name == method else found
+
+        self.gate = replace(self.gate, **{port: Intercepted()})
+
+    def is_clean(self):
+        reserved = any(balance.reserved for balance in self.ledger.purses.values())
+        left = self.sagemaker.live_jobs() or self.sagemaker.pipelines()
+        return not (left or reserved or self.ledger.open_rows(Attempt) or self.machines.errors)
+
+
+def story(case):
+    return [(attempt.region, attempt.outcome) for attempt in case.attempts]
