@@ -70,9 +70,10 @@ class Arns:
         return self.of("sagemaker", f"pipeline/{self._names.workload_prefix}*")
 
     @property
-    def job_log_group(self) -> str:
-        """Calls on the whole group name it with an empty stream, which only this form matches."""
-        return self.of("logs", f"log-group:{JOB_LOG_GROUP}:*")
+    def job_log_group(self) -> list[str]:
+        """Calls on the whole group name it bare, or with an empty stream."""
+        group = self.of("logs", f"log-group:{JOB_LOG_GROUP}")
+        return [group, f"{group}:*"]
 
     def job_log_streams(self, job_prefix: str) -> str:
         return self.of("logs", f"log-group:{JOB_LOG_GROUP}:log-stream:{job_prefix}*")

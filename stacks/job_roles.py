@@ -61,7 +61,7 @@ def _job(arns: Arns, *, network: bool) -> list[Grant]:
         Grant(["s3:ListBucket"], [arns.bucket]),
         Grant(["s3:GetObject"], [arns.objects(PACKAGES), evidence], OWN_OBJECTS),
         Grant(["s3:PutObject", "s3:AbortMultipartUpload"], [evidence], OWN_OBJECTS),
-        Grant(["logs:CreateLogGroup", "logs:DescribeLogStreams"], [arns.job_log_group], JOB_LOGS),
+        Grant(["logs:CreateLogGroup", "logs:DescribeLogStreams"], arns.job_log_group, JOB_LOGS),
         Grant(["logs:CreateLogStream", "logs:PutLogEvents"], [log_streams], JOB_LOGS),
         Grant(["cloudwatch:PutMetricData"], ["*"], NO_RESOURCE, job_metrics),
         Grant(["s3:ListBucket"], data_buckets),

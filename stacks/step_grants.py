@@ -68,7 +68,7 @@ def _write_packages(there: Arns) -> list[Grant]:
 def read_job_logs(there: Arns) -> list[Grant]:
     streams = there.job_log_streams(there.deployment.names.workload_prefix)
     return [
-        Grant(["logs:DescribeLogStreams"], [there.job_log_group], JOB_LOGS),
+        Grant(["logs:DescribeLogStreams"], there.job_log_group, JOB_LOGS),
         Grant(["logs:GetLogEvents"], [streams], JOB_LOGS),
     ]
 
@@ -92,7 +92,7 @@ def _start_runs(home: Arns) -> list[Grant]:
 
 
 def _announce(home: Arns) -> list[Grant]:
-    as_seatrial = {"StringEquals": {"events:source": EVENT_SOURCE}}
+    as_seatrial = {"StringEqualsIfExists": {"events:source": EVENT_SOURCE}}
     return [
         Grant(["events:PutEvents"], [home.of("events", "event-bus/default")], "", as_seatrial),
         Grant(["sns:Publish"], [home.topic]),

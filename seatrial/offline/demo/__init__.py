@@ -19,7 +19,7 @@ STORY = (
     "The real stacks are deployed to an emulator on this machine. Nothing reaches AWS.",
     "A Neuron image and a GPU image are pushed while us-west-2 has no trn1 capacity.",
     "The training is real, but a CPU stands in for each accelerator,",
-    "and a stand-in environment for each image: the images themselves are not run.",
+    "and a stand-in for each image: the pushed images themselves are not run.",
 )
 
 
