@@ -36,8 +36,7 @@ class Audit:
     def is_at_rest(self) -> bool:
         world = self._world
         return not (
-            world.ledger.open_rows(Run)
-            or world.ledger.open_rows(Attempt)
+            len(world.ledger.open_rows(Run)) + len(world.ledger.open_rows(Attempt))
             or world.sagemaker.live_jobs()
             or any(execution.status == "RUNNING" for execution in world.machines.executions())
             or any(world.ledger.get(Sighting, *push.key) is None for push in self._pushes)
@@ -135,8 +134,7 @@ class Audit:
             elif run.id not in announced:
                 yield f"not announced: run {run.id}"
         for push in self._pushes:
-            firsts = [r for r in runs if push.tag in r.image.tags and not r.rerun]
-            if not firsts:
+            if not any(push.tag in run.image.tags for run in runs):
                 yield f"no verdict: the tag {push.tag} got no run"
         recorded = {name for attempt in attempts for name in attempt.jobs}
         for job in world.sagemaker.jobs():

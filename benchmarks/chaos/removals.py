@@ -1,6 +1,6 @@
 """Takes a safeguard away, to show that the fault runs notice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, cast
@@ -25,7 +25,7 @@ class _Overridden:
 
 def write_after_create(gate: Gate) -> Gate:
     """A gate that creates a job first, and writes the attempt's row when the call has returned."""
-    held: dict[str, partial[None]] = {}
+    held: dict[str, Callable[[], None]] = {}
 
     def commit(*rows: Row, charges: Sequence[Charge] = ()) -> None:
         write = partial(gate.ledger.commit, *rows, charges=charges)

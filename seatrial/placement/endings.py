@@ -15,12 +15,14 @@ _BEFORE_TRAINING = (
     ("ClientError: CannotStart", Outcome.FAILED),
     ("ClientError", Outcome.REJECTED),
 )
-_NOT_THE_IMAGE = (
-    "InternalServerError",
-    "CapacityError",
-    "InsufficientCapacityError",
-    "ClientError: Artifact upload failed",
-    "ClientError: Data download failed",
+# A ClientError is about the account (roles, keys, buckets), unless the job outgrew its instance.
+_AFTER_TRAINING_BEGAN = (
+    ("ClientError: Please use an instance type with more memory", Outcome.FAILED),
+    ("ClientError: Out of Memory", Outcome.FAILED),
+    ("ClientError", Outcome.INTERRUPTED),
+    ("InternalServerError", Outcome.INTERRUPTED),
+    ("CapacityError", Outcome.INTERRUPTED),
+    ("InsufficientCapacityError", Outcome.INTERRUPTED),
 )
 
 
@@ -57,12 +59,10 @@ def _read_job(job: Job) -> tuple[Outcome, str]:
         return _read_stop(job)
     if reason.startswith("AlgorithmError"):
         return Outcome.FAILED, reason
-    if job.trained:
-        return Outcome.INTERRUPTED if reason.startswith(_NOT_THE_IMAGE) else Outcome.FAILED, reason
-    for prefix, outcome in _BEFORE_TRAINING:
+    for prefix, outcome in _AFTER_TRAINING_BEGAN if job.trained else _BEFORE_TRAINING:
         if reason.startswith(prefix):
             return outcome, reason
-    return Outcome.INTERNAL_ERROR, reason or "it failed before training, with no reason"
+    return Outcome.FAILED if job.trained else Outcome.INTERNAL_ERROR, reason or "no reason given"
 
 
 def _read_stop(job: Job) -> tuple[Outcome, str]:

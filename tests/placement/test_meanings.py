@@ -11,6 +11,7 @@ QUOTA = (
     "current utilization of {} Instances and a request delta of {} Instances."
 )
 STEP = "ClientError: Failed to invoke sagemaker:CreateTrainingJob. Error Details: "
+OUT_OF_MEMORY = "ClientError: Please use an instance type with more memory, or reduce the size"
 TRAINED = {"started_at": 1, "trained": True}
 
 
@@ -40,11 +41,12 @@ def test_refusals(code, message, outcome):
         (job("Completed"), "completed", 1),
         (job(failure_reason="AlgorithmError: CannotStartContainerError"), "failed", 1),
         (job(failure_reason="AlgorithmError: InternalServerError", **TRAINED), "failed", 1),
-        (job(failure_reason="ClientError: use more memory", **TRAINED), "failed", 1),
+        (job(failure_reason=OUT_OF_MEMORY, **TRAINED), "failed", 1),
         (job(failure_reason="ClientError: Artifact upload failed", **TRAINED), "interrupted", 0),
         (job(failure_reason="CapacityError: none", **TRAINED), "interrupted", 0),
         (job(failure_reason="CapacityError: none"), "capacity-error", 0),
         (job(failure_reason="ClientError: Data download failed", started_at=1), "rejected", 0),
+        (job(failure_reason="ClientError: Log delivery failed", **TRAINED), "interrupted", 0),
         (job(), "internal-error", 0),
         (job("Stopped"), "pending-timeout", 0),
         (job("Stopped", secondary_status="MaxRuntimeExceeded"), "pending-timeout", 0),
