@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Without cached bytecode every command recompiles boto3 and the CDK.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup demo test test-heavy lint bench chaos gallery lock
 
 setup: .venv/.installed
@@ -10,6 +13,7 @@ setup: .venv/.installed
 	$(BIN)/python -m pip install --quiet $$(grep '^uv==' requirements.txt)
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	$(BIN)/python -c "import boto3, seatrial.cli.app, seatrial.suites.project, seatrial.report.terminal"
 	touch $@
 
 demo: setup
