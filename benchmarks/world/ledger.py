@@ -13,6 +13,8 @@ class MemoryLedger:
     def __init__(self) -> None:
         self._groups: defaultdict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
         self._open: defaultdict[str, dict[tuple[str, str], Any]] = defaultdict(dict)
+        # Most reads repeat the one before. By group and prefix, until the group is written.
+        self._found: defaultdict[tuple[str, str], dict[str, list[Any]]] = defaultdict(dict)
         self.purses: dict[str, Balance] = {}
 
     def get(self, kind: type[R], group: str, name: str) -> R | None:
@@ -21,7 +23,10 @@ class MemoryLedger:
 
     def rows(self, kind: type[R], group: str, prefix: str = "") -> list[R]:
         rows = self._groups[kind.kind, group]
-        return [rows[name] for name in sorted([name for name in rows if name.startswith(prefix)])]
+        found = self._found[kind.kind, group]
+        if prefix not in found:
+            found[prefix] = [rows[name] for name in sorted(rows) if name.startswith(prefix)]
+        return list(found[prefix])
 
     def open_rows(self, kind: type[R]) -> list[R]:
         return list(self._open[kind.kind].values())
@@ -49,6 +54,7 @@ class MemoryLedger:
     def note(self, row: Row) -> None:
         group, name = key = row.key
         self._groups[row.kind, group][name] = row
+        self._forget_reads(row.kind, group, name)
         if row.is_open:
             self._open[row.kind][key] = row
         else:
@@ -57,10 +63,16 @@ class MemoryLedger:
     def forget(self, row: Row) -> None:
         group, name = row.key
         self._groups[row.kind, group].pop(name, None)
+        self._forget_reads(row.kind, group, name)
         self._open[row.kind].pop(row.key, None)
 
     def balance(self, purse: str) -> Balance:
         return self.purses.get(purse) or Balance()
+
+    def _forget_reads(self, kind: str, group: str, name: str) -> None:
+        found = self._found[kind, group]
+        for prefix in [prefix for prefix in found if name.startswith(prefix)]:
+            del found[prefix]
 
     def _charged(self, charges: Sequence[Charge]) -> dict[str, Balance]:
         after: dict[str, Balance] = {}

@@ -11,10 +11,12 @@ _KEPT_FOR = 7 * 24 * 3600
 
 class Topic(StrEnum):
     SHORTAGE = "shortage"
+    ACCELERATORS_SHORT = "accelerators-short"  # of any accelerated type; kept under ANY_TYPE
     SUCCESS = "success"
     NOT_OFFERED = "not-offered"
     QUOTA_TOO_SMALL = "quota-too-small"
     QUOTA_BUSY = "quota-busy"  # kept under ANY_TYPE if the quota spans all types
+    QUOTA_FREED = "quota-freed"  # a job of ours ended; kept under ANY_TYPE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +47,7 @@ class Hint(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class Waiter(Row):
-    """A case that has no request out, because others hold the quota."""
+    """A case with no request out that is likely to start, because others hold the quota."""
 
     kind = "waiter"
 

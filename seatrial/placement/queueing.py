@@ -9,12 +9,20 @@ from seatrial.placement.situation import Situation
 _HEAD = 4
 
 
+def first_turn(situation: Situation, recall: Recall) -> float:
+    """Where quota is tight, the cases of a run that are hardest to place ask first."""
+    if situation.attempts or not recall.is_tight:
+        return 0
+    easy = 2 * (not recall.short) + (situation.case.case.instance_count == 1)
+    return situation.began_at + easy * situation.crowd
+
+
 def may_ask(situation: Situation, recall: Recall, prospect: Prospect) -> bool:
     """Whether it is this case's turn in a region."""
     queue = [rival for rival in recall.rivals if prospect.region in rival.regions]
     if not queue or situation.now >= situation.deadline:
         return True
-    if prospect.region in recall.short:
+    if prospect.long_shot:
         return False
     ahead = [rival.since for rival in queue if rival.since < situation.began_at]
     # Cases that began together may pass each other. Later ones may not, or a stream of small
@@ -28,7 +36,7 @@ def place(situation: Situation, recall: Recall, open_to_us: list[Prospect]) -> Q
     regions = tuple(
         prospect.region
         for prospect in open_to_us
-        if prospect.region not in recall.short
+        if not prospect.long_shot
         and (prospect.quota_busy or not may_ask(situation, recall, prospect))
     )
     return Queue(recall.quota, tuple(sorted(regions))) if regions else None

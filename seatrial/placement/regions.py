@@ -1,6 +1,7 @@
 """Which regions a case can still ask, when, and in what order."""
 
 from dataclasses import dataclass
+from math import inf
 
 from seatrial.model.attempt import FAULTS, LASTING_REFUSALS, SHORTAGES, Attempt, Outcome
 from seatrial.placement.recall import Recall
@@ -13,25 +14,24 @@ class Prospect:
     ready_at: float
     doubtful: bool  # it refused another case lately, so it is asked last and only in need
     quota_busy: bool  # that was its last answer to this case
+    failed_us: bool  # it had no capacity for this case, and has shown none since
+    long_shot: bool  # it was short lately, so quota there is left to those who can use it
     last_asked: float
 
 
 def prospects(situation: Situation, recall: Recall) -> list[Prospect]:
     """The regions with no request out that are not ruled out, best first."""
-    case = situation.case
-    histories: dict[str, list[Attempt]] = {region: [] for region in case.terms.regions}
-    for attempt in situation.attempts:
-        histories[attempt.region].append(attempt)
+    histories = _histories(situation)
+    short, affordable_at = recall.short, _affordable_at(situation)
+    no_better = all(region in short or region in recall.refusing for region in histories)
+    forgiven_after = situation.timings.shortage_retry if no_better else inf
     found = []
     for region, history in histories.items():
         last = history[-1] if history else None
-        obstacle = case.obstacles.get(region)
-        if (obstacle and obstacle.lasting) or case.case.unfit(region):
+        if last and not (last.outcome or last.stopping):
             continue
-        if last and (last.outcome in LASTING_REFUSALS or not (last.outcome or last.stopping)):
-            continue
-        ready_at = max(_rested_at(situation, history), _affordable_at(situation))
-        if obstacle:
+        ready_at = max(_rested_at(situation, recall, history), affordable_at)
+        if obstacle := situation.case.obstacles.get(region):
             ready_at = max(ready_at, obstacle.at + situation.poll(situation.began_at))
         found.append(
             Prospect(
@@ -39,31 +39,50 @@ def prospects(situation: Situation, recall: Recall) -> list[Prospect]:
                 ready_at=ready_at,
                 doubtful=region in recall.refusing and not history,
                 quota_busy=last is not None and last.outcome is Outcome.QUOTA_BUSY,
+                failed_us=region in short and last is not None and _ending(last) in SHORTAGES,
+                long_shot=short.get(region, inf) < forgiven_after,
                 last_asked=last.created_at if last else 0,
             )
         )
     # The sort is stable, so the configured order breaks ties.
-    found.sort(
-        key=lambda p: (p.doubtful, p.region in recall.short, p.region in recall.busy, p.last_asked)
-    )
+    found.sort(key=lambda p: (p.doubtful, p.long_shot, p.region in recall.busy, p.last_asked))
     return found
 
 
-def _rested_at(situation: Situation, history: list[Attempt]) -> float:
+def _histories(situation: Situation) -> dict[str, list[Attempt]]:
+    """The case's attempts in each region that is not ruled out."""
+    case = situation.case
+    histories: dict[str, list[Attempt]] = {region: [] for region in case.terms.regions}
+    for attempt in situation.attempts:
+        histories[attempt.region].append(attempt)
+    for region, history in list(histories.items()):
+        obstacle = case.obstacles.get(region)
+        refused = history and history[-1].outcome in LASTING_REFUSALS
+        if refused or (obstacle and obstacle.lasting) or case.case.unfit(region):
+            del histories[region]
+    return histories
+
+
+def _rested_at(situation: Situation, recall: Recall, history: list[Attempt]) -> float:
     if not history:
         return 0
     timings, last = situation.timings, history[-1]
-    outcome = last.stopping or last.outcome
+    outcome = _ending(last)
     if outcome is Outcome.QUOTA_BUSY:
-        return last.asked_at + situation.poll(situation.began_at)
+        freed = recall.freed_at.get(last.region, 0) > last.asked_at
+        return last.asked_at + (timings.race_poll if freed else timings.quota_retry)
     if outcome is Outcome.YIELDED:
         return (last.stopping_since or 0) + timings.slow_poll
     if outcome in SHORTAGES or outcome in FAULTS:
-        setbacks = sum((a.stopping or a.outcome) is not Outcome.QUOTA_BUSY for a in history)
+        setbacks = sum(_ending(a) is not Outcome.QUOTA_BUSY for a in history)
         # From its creation: a request that queued for ten minutes has waited long enough.
         rest: float = timings.backoff * 2 ** min(setbacks - 1, 10)
         return last.created_at + min(rest, timings.max_backoff)
     return 0
+
+
+def _ending(attempt: Attempt) -> Outcome | None:
+    return attempt.stopping or attempt.outcome
 
 
 def _affordable_at(situation: Situation) -> float:

@@ -19,6 +19,8 @@ def search(situation: Situation) -> Move:
     if now < situation.began_at:
         return Wait(situation.began_at - now)
     recall = Recall(situation)
+    if (turn := queueing.first_turn(situation, recall)) > now:
+        return Wait(turn - now)
     if stop := _withdraw(situation, recall):
         return stop
     if now >= situation.deadline and (situation.attempts or case.obstacles or case.over_budget):
@@ -31,12 +33,13 @@ def search(situation: Situation) -> Move:
     if len(faults) > _TRIES_AFTER_A_FAULT:
         return _wait(situation, []) if situation.requests else GiveUp(reasons.faulty(faults))
     open_to_us = prospects(situation, recall)
-    if situation.requests:
+    if not all(map(situation.is_overdue, situation.requests)):
         return _hedge(situation, recall, open_to_us)
-    if case.over_budget and case.over_budget.lasting:
-        return GiveUp(case.over_budget.reason)
-    if not open_to_us:
-        return GiveUp(reasons.nowhere(situation))
+    if not situation.requests:
+        if case.over_budget and case.over_budget.lasting:
+            return GiveUp(case.over_budget.reason)
+        if not open_to_us:
+            return GiveUp(reasons.nowhere(situation))
     return _first_request(situation, recall, open_to_us)
 
 
@@ -71,6 +74,7 @@ def _last_chance(situation: Situation) -> Move:
 
 
 def _first_request(situation: Situation, recall: Recall, open_to_us: list[Prospect]) -> Move:
+    """For a case that has no request out, or only overdue ones."""
     allowed = [p for p in open_to_us if queueing.may_ask(situation, recall, p)]
     for prospect in allowed:
         if prospect.ready_at <= situation.now:
@@ -80,13 +84,14 @@ def _first_request(situation: Situation, recall: Recall, open_to_us: list[Prospe
 
 
 def _hedge(situation: Situation, recall: Recall, open_to_us: list[Prospect]) -> Move:
-    if all(map(situation.is_overdue, situation.requests)):
+    """For a case with a request out that is not overdue."""
+    if all(request.region in recall.short for request in situation.requests):
         worth_it = open_to_us
     elif recall.is_scarce and not recall.is_tight:
-        worth_it = [prospect for prospect in open_to_us if not prospect.doubtful]
+        worth_it = [prospect for prospect in open_to_us if not prospect.failed_us]
     else:
         worth_it = []
-    worth_it = [prospect for prospect in worth_it if not recall.is_wanted(prospect.region)]
+    worth_it = [p for p in worth_it if not (p.doubtful or recall.is_wanted(p.region))]
     for prospect in worth_it:
         if prospect.ready_at <= situation.now:
             return Launch(prospect.region)
@@ -107,8 +112,9 @@ def _wait(situation: Situation, coming: list[Prospect]) -> Wait:
 
 
 def _interval(situation: Situation, out: list[Attempt]) -> float:
-    """Two racers that start between polls are both billed, so a young race is watched closely."""
-    young = situation.now - situation.began_at < situation.timings.young
-    if young and sum(not situation.is_overdue(request) for request in out) > 1:
-        return situation.timings.race_poll
+    """Two racers that start between polls are both billed, so they are watched closely then."""
+    now, timings = situation.now, situation.timings
+    ripe = [r for r in out if r.asked_at + timings.ripe <= now < overdue_at(r, timings)]
+    if len(ripe) > 1 and now - situation.began_at < timings.young:
+        return timings.race_poll
     return situation.poll(situation.began_at)

@@ -55,10 +55,14 @@ class Situation:
         return timings.poll if self.now - since < timings.young else timings.slow_poll
 
     @property
+    def crowd(self) -> float:
+        """How long the run's cases take to make one request each."""
+        return min(self.case.run_size, CASES_AT_ONCE) * self.timings.stagger
+
+    @property
     def fastest_poll(self) -> float:
         """The shortest interval at which all of the run's cases can poll one region."""
-        crowd = min(self.case.run_size, CASES_AT_ONCE) * self.timings.stagger
-        return max(self.timings.race_poll, crowd / _DESCRIBES_A_SECOND)
+        return max(self.timings.race_poll, self.crowd / _DESCRIBES_A_SECOND)
 
     def next_ask(self, attempt: Attempt) -> float:
         """When a call that is due may be made. Cases that were throttled together spread out."""

@@ -23,7 +23,9 @@ def recall(state: CaseState) -> Memory:
 
 def remember(state: CaseState, region: str, topic: Topic, detail: str = "") -> None:
     case = state.case.case
-    spans_types = topic is Topic.QUOTA_BUSY and case.instance_type not in detail
+    spans_types = topic in (Topic.QUOTA_FREED, Topic.ACCELERATORS_SHORT) or (
+        topic is Topic.QUOTA_BUSY and case.instance_type not in detail
+    )
     hint = Hint(
         instance_type=ANY_TYPE if spans_types else case.instance_type,
         region=region,
@@ -33,6 +35,8 @@ def remember(state: CaseState, region: str, topic: Topic, detail: str = "") -> N
         detail=detail,
     )
     state.gate.ledger.note(hint)
+    if topic is Topic.SHORTAGE and case.accelerator != "cpu":
+        remember(state, region, Topic.ACCELERATORS_SHORT)
 
 
 def remember_outcome(state: CaseState, attempt: Attempt, outcome: Outcome, detail: str) -> None:

@@ -111,6 +111,8 @@ def close(state: CaseState, attempt: Attempt, observation: Observation, ending: 
     state.save(closed, charges=budget.settlement(attempt, cost))
     log.info("%s in %s ended: %s", attempt.job, attempt.region, ending.outcome)
     _remember_start(state, attempt, closed)
+    if observation.jobs:
+        memory.remember(state, attempt.region, Topic.QUOTA_FREED)
     if not attempt.stopping:
         memory.remember_outcome(state, attempt, ending.outcome, ending.detail)
     if closed.undeleted:
