@@ -8,7 +8,7 @@ from pathlib import Path
 
 from seatrial.offline.hosts import Channel, HostJob, JobResult
 
-DEADLINE = 600
+DEADLINE = 300
 
 MPI_SUM = """
 import json, os, socket, time

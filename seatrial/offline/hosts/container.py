@@ -1,20 +1,16 @@
 """Hosts that are containers of the user's own image, on a private network."""
 
-import os
 import platform
-import secrets
-import shutil
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
-from seatrial.offline.hosts import relay
-from seatrial.offline.hosts.engine import Engine, LocalImage, local_gpus, working_engines
+from seatrial.offline.hosts.container_script import Containers, gets_gpus
+from seatrial.offline.hosts.engine import Engine, LocalImage, working_engines
 from seatrial.offline.hosts.job import HostJob, HostsError, JobResult, OnLog, RunningJob
-from seatrial.offline.hosts.layout import TOOLS, Layout
+from seatrial.offline.hosts.layout import Layout
 from seatrial.offline.hosts.supervised import SupervisedJob, try_out
-from seatrial.offline.hosts.supervisor import Script
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _NO_TRAIN = 3
@@ -60,7 +56,7 @@ class ContainerHosts:
     def prepare(self, job: HostJob) -> None:
         if not job.entry_point and not job.arguments:
             self.require_train()
-        if _gets_gpus(job):
+        if gets_gpus(job):
             self._try_shell("true", devices=1)
 
     def start(self, job: HostJob, folder: Path, on_log: OnLog) -> RunningJob:
@@ -92,10 +88,10 @@ class ContainerHosts:
 
     def _start(self, layout: Layout, on_log: OnLog) -> SupervisedJob:
         layout.stage()
-        if not _gets_gpus(layout.job):
+        if not gets_gpus(layout.job):
             layout.list_stand_in_devices()
         _open_to_any_user(layout)
-        return SupervisedJob(_Containers(self.engine, self.image, layout).script(), layout, on_log)
+        return SupervisedJob(Containers(self.engine, self.image, layout).script(), layout, on_log)
 
 
 @dataclass(frozen=True)
@@ -115,82 +111,9 @@ class _Explained:
         self.running.stop(grace)
 
 
-def _gets_gpus(job: HostJob) -> bool:
-    wanted = 0 if job.has_neuron_cores else job.instance_count * job.devices_per_host
-    return wanted > 0 and local_gpus() >= wanted
-
-
 def _open_to_any_user(layout: Layout) -> None:
     """The image's USER is not ours. The job's own folder keeps this machine's other users out."""
     for mount in (layout.tools, *layout.written):
         for path in (mount, *mount.rglob("*")):
             if not path.is_symlink():
                 path.chmod(0o777)
-
-
-class _Containers:
-    """The engine's commands for one job."""
-
-    def __init__(self, engine: Engine, image: LocalImage, layout: Layout) -> None:
-        self._engine = engine
-        self._image = image
-        self._layout = layout
-        self._network = f"seatrial-{secrets.token_hex(6)}"
-
-    def script(self) -> Script:
-        job, program = self._layout.job, self._engine.program
-        names = {host: self._name(host) for host in job.hosts}
-        setup = [[program, "network", "create", "--internal", self._network]]
-        if job.relay:
-            setup += [self._create_relay(), [program, "start", self._name(relay.HOST)]]
-        setup += [self._create_host(index, host) for index, host in enumerate(job.hosts)]
-        everything = [*names.values(), *([self._name(relay.HOST)] if job.relay else [])]
-        cleanup = [[program, "rm", "--force", "--volumes", name] for name in everything]
-        cleanup.append([program, "network", "rm", self._network])
-        if os.geteuid() != 0:
-            cleanup.append(self._reclaim_files())
-        # An attached client hands SIGTERM on to the container's first process.
-        hosts = {host: [program, "start", "--attach", name] for host, name in names.items()}
-        return Script(setup=setup, hosts=hosts, companions=[], cleanup=cleanup)
-
-    def _name(self, host: str) -> str:
-        return f"{self._network}-{host}"
-
-    def _options(self, mounts: dict[str, Path]) -> list[str]:
-        options = ["--pull=never", "--log-driver=none", "--security-opt=label=disable"]
-        options += ["--http-proxy=false"] if self._engine.is_podman else []
-        return options + [f"--volume={source}:{target}" for target, source in mounts.items()]
-
-    def _create(self, host: str, mounts: dict[str, Path]) -> list[str]:
-        command = [self._engine.program, "create", f"--name={self._name(host)}", "--stop-timeout=0"]
-        command += [f"--network={self._network}", f"--network-alias={host}", f"--hostname={host}"]
-        return command + self._options(mounts)
-
-    def _create_host(self, index: int, host: str) -> list[str]:
-        job = self._layout.job
-        command = self._create(host, {TOOLS: self._layout.tools, **self._layout.mounts(host)})
-        variables = self._layout.variables()
-        if _gets_gpus(job):
-            first = index * job.devices_per_host
-            command += self._engine.gpu_options(range(first, first + job.devices_per_host))
-        else:
-            variables["PATH"] = f"{TOOLS}:{variables.get('PATH', self._image.path)}"
-            variables["NVIDIA_VISIBLE_DEVICES"] = "void"
-        command += ["--shm-size=2g", *(f"--env={name}={v}" for name, v in variables.items())]
-        if not job.entry_point:
-            return [*command, self._image.id, *job.command]
-        return [*command, f"--entrypoint={job.command[0]}", self._image.id, *job.command[1:]]
-
-    def _create_relay(self) -> list[str]:
-        socket = self._layout.relay_socket
-        socket.parent.mkdir()
-        shutil.copy(relay.__file__, socket.parent / "relay.py")
-        command = self._create(relay.HOST, {TOOLS: socket.parent})
-        program = [f"{TOOLS}/relay.py", f"{TOOLS}/{socket.name}"]
-        return [*command, "--user=0", "--entrypoint=python3", self._image.id, *program]
-
-    def _reclaim_files(self) -> list[str]:
-        """What a container wrote may belong to a user whose files we cannot read or delete."""
-        mounts = {f"{TOOLS}/{number}": path for number, path in enumerate(self._layout.written)}
-        command = [self._engine.program, "run", "--rm", "--network=none", *self._options(mounts)]
-        return [*command, "--user=0", "--entrypoint=chmod", self._image.id, "-R", "a+rwX", *mounts]

@@ -37,7 +37,8 @@ class Layout:
 
     def mounts(self, host: str) -> dict[str, Path]:
         """The folders that a host writes to, by the path at which it sees them."""
-        mounts = {"/opt/ml": self.ml(host)}
+        # Not /opt/ml as a whole, which would hide the code that many images keep there.
+        mounts = {f"/opt/ml/{name}": self.ml(host) / name for name in ("input", "model", "output")}
         if self.job.checkpoints:
             mounts[self.job.checkpoint_path] = self.job.checkpoints.resolve()
         return mounts

@@ -1,0 +1,76 @@
+"""Builds the gallery and judges it. Exits with 1 unless Seatrial is right about every image."""
+
+import argparse
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+
+from benchmarks import direct
+from benchmarks.defects import lab
+from benchmarks.defects.images import DEFECTS, HEALTHY, Specimen
+from benchmarks.defects.trial import Row, project, try_image
+from seatrial.model.verdict import Verdict
+from seatrial.offline.hosts import HostsError
+from seatrial.offline.hosts.container import ContainerHosts
+
+
+def judge(specimens: list[Specimen], at_once: int, timeout: int) -> list[Row]:
+    loaded = project()
+    with lab.podman() as engine, ThreadPoolExecutor(at_once) as pool:
+        reference = lab.reference_image(engine)
+
+        def attempt(specimen: Specimen) -> Row:
+            hosts = ContainerHosts.of(specimen.build(engine, reference))
+            row = try_image(specimen, hosts, loaded, timeout)
+            print(f"{row.image}: {row.seatrial}: {row.reason}", file=sys.stderr)
+            return row
+
+        try:
+            return list(pool.map(attempt, specimens))
+        finally:
+            direct.interrupted.set()
+
+
+def table(rows: list[Row]) -> str:
+    lines = ["| Image | Status alone | Seatrial | Reason |", "|---|---|---|---|"]
+    for row in rows:
+        reason = f"{row.case}: {row.reason}" if row.case else row.reason
+        cells = (f"`{row.image}`", row.status_only, row.seatrial, reason.replace("|", r"\|"))
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def headline(rows: list[Row]) -> str:
+    defective = [row for row in rows if not row.healthy]
+    healthy = [row for row in rows if row.healthy]
+    return (
+        f"Of {len(defective)} defective images, status alone failed "
+        f"{sum(row.status_only == Verdict.FAILED for row in defective)} and Seatrial "
+        f"{sum(row.seatrial == Verdict.FAILED for row in defective)}, "
+        f"{sum(row.as_it_should for row in defective)} with a reason that points at the defect. "
+        f"Seatrial passed the healthy image {sum(row.as_it_should for row in healthy)} times "
+        f"out of {len(healthy)}."
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.defects", description=__doc__)
+    parser.add_argument("--json", action="store_true", help="print a list of rows")
+    parser.add_argument("--only", nargs="*", choices=DEFECTS, default=DEFECTS, metavar="DEFECT")
+    parser.add_argument("--healthy", type=int, default=10, help="rounds of the healthy image")
+    parser.add_argument("--at-once", type=int, default=3, help="images tried at the same time")
+    parser.add_argument("--timeout", type=int, default=240, help="seconds for each job")
+    given = parser.parse_args()
+    specimens = [*(DEFECTS[name] for name in given.only), *[HEALTHY] * given.healthy]
+    try:
+        rows = judge(specimens, given.at_once, given.timeout)
+    except HostsError as error:
+        parser.exit(2, f"{error}\n")
+    print(json.dumps([asdict(row) for row in rows], indent=2) if given.json else table(rows))
+    print(headline(rows), file=sys.stderr)
+    return 0 if all(row.as_it_should for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

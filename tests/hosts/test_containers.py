@@ -1,0 +1,92 @@
+"""The reference image and two of the gallery's defects, under Podman."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.defects import lab
+from benchmarks.defects.images import DEFECTS, HEALTHY, Specimen
+from benchmarks.defects.trial import project, try_image
+from seatrial.offline.hosts import HostJob, HostsError, choice
+from seatrial.offline.hosts.container import ContainerHosts
+from seatrial.offline.hosts.sandbox import SandboxHosts
+from tests.hosts.builders import DEADLINE, run
+
+pytestmark = pytest.mark.heavy
+
+
+def test_the_reference_image_passes(containers):
+    row = try_image(HEALTHY, containers, project(), DEADLINE)
+
+    assert (row.seatrial, row.reason) == ("passed", "all 6 cases passed")
+
+
+def test_an_image_without_the_pytorch_toolkit_fails(podman, reference):
+    specimen = DEFECTS["no-pytorch-toolkit"]
+    hosts = ContainerHosts.of(specimen.build(podman, reference))
+
+    row = try_image(specimen, hosts, project(), DEADLINE)
+
+    assert (row.seatrial, row.case) == ("failed", "contract/process")
+    assert "PyTorch toolkit" in row.reason
+
+
+def test_the_command_fails_an_image_whose_job_completes(podman, reference, tmp_path):
+    name = DEFECTS["all-reduce-does-nothing"].build(podman, reference)
+    (tmp_path / "seatrial.yaml").write_text("regions: [us-west-2]\nrepositories: {pytorch: {}}")
+    command = [f"{sys.prefix}/bin/seatrial", "run", "pytorch:2.9.1-cpu", "--offline", "--json"]
+
+    ended = subprocess.run(
+        [*command, "--container", name, "--case", "torch/collectives"],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+    )
+
+    result = json.loads(ended.stdout)
+    (case,) = result["cases"]
+    assert (ended.returncode, result["verdict"], result["ran_on"]) == (1, "failed", "container")
+    assert result["image"]["digest"] == podman.find(name).digest
+    assert [attempt["outcome"] for attempt in case["attempts"]] == ["completed"]
+    assert "all-reduce" in case["reason"]
+
+
+def test_an_image_with_no_train(podman):
+    hosts = ContainerHosts.of(lab.base_image(podman))
+
+    with pytest.raises(HostsError, match="has no `train` on its PATH"):
+        hosts.prepare(HostJob("job", "ml.c5.xlarge"))
+
+
+def test_an_entry_point_that_finds_no_train(podman, tmp_path):
+    wrapped = Specimen("wrapped", steps='ENTRYPOINT ["env"]').build(podman, lab.base_image(podman))
+
+    ran = run(ContainerHosts.of(wrapped), HostJob("job", "ml.c5.xlarge"), tmp_path)
+
+    assert ran.result.exit_code == 127
+    assert "has no `train` on its PATH" in ran.result.failure
+
+
+def test_an_image_keeps_its_own_code_and_user(podman, tmp_path):
+    steps = """
+        RUN mkdir -p /opt/ml/code && echo 'echo $1 $(id -u) > ../model/said' > /opt/ml/code/go
+        WORKDIR /opt/ml/code
+        USER 1234
+        ENTRYPOINT ["sh", "go"]
+    """
+    name = Specimen("own-code", steps=steps).build(podman, lab.base_image(podman))
+
+    ran = run(ContainerHosts.of(name), HostJob("job", "ml.c5.xlarge"), tmp_path)
+
+    assert ran.model == {"said": "train 1234\n"}
+
+
+def test_the_demo_falls_back_to_the_reference_image(podman, reference, monkeypatch):
+    def refuse(_):
+        raise HostsError("no namespaces")
+
+    monkeypatch.setattr(SandboxHosts, "check", refuse)
+    monkeypatch.setenv(choice.BASE, lab.base_image(podman))
+
+    assert choice.demo_hosts().image.name == reference
