@@ -1,7 +1,6 @@
 """A bucket, an image and a job's role on the shared emulator, and an endpoint in front of them."""
 
 import json
-import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from uuid import uuid4
@@ -11,6 +10,7 @@ from botocore.config import Config
 
 from seatrial.offline.images import StandInImage
 from seatrial.offline.sagemaker.endpoint import Endpoint
+from tests.e2e.waiting import eventually
 from tests.sagemaker.builders import REGION, request
 from tests.sagemaker.quick_hosts import QuickHosts
 
@@ -26,7 +26,6 @@ JOB_ACTIONS = (
     "logs:CreateLogStream",
     "logs:PutLogEvents",
 )
-_DEADLINE = 300
 
 
 class Account:
@@ -115,13 +114,6 @@ class Served:
 
     def run(self, sent):
         return self.until(self.start(sent), "Completed", "Failed", "Stopped", "MaxRuntimeExceeded")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + _DEADLINE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def _name():

@@ -6,20 +6,12 @@ from seatrial.aws.workloads import SageMakerWorkloads
 from seatrial.model.case import Case, Execution, Package, Pipeline, SdkParts
 from seatrial.model.image import Image
 from seatrial.model.job import Order, Workload
-from seatrial.model.settings import Site
 from seatrial.offline.sagemaker.fate import Fate
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.offline.sagemaker.validation import service_model
-from tests.sagemaker.builders import REGION, ROLE, model
+from tests.sagemaker.builders import REGION, model
+from tests.suites.builders import SITE
 
-SITE = Site(
-    region=REGION,
-    registry=f"000000000000.dkr.ecr.{REGION}.amazonaws.com",
-    bucket="bucket",
-    isolated_role=ROLE,
-    network_role=ROLE,
-    pipeline_role=ROLE,
-)
 CASE = Case(
     id="suite/case",
     accelerator="gpu",

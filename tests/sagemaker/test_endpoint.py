@@ -6,7 +6,7 @@ from http.client import HTTPConnection
 import pytest
 
 from seatrial.offline.sagemaker.scenario import Scenario
-from tests.sagemaker.account import eventually
+from tests.e2e.waiting import eventually
 from tests.sagemaker.builders import REGION, definition, refusal
 
 pytestmark = pytest.mark.emulator
@@ -15,13 +15,13 @@ pytestmark = pytest.mark.emulator
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"TrainingJobName": "under_score"}, "'TrainingJobName' failed to satisfy constraint"),
-        ({"TrainingJobName": "x" * 64}, "length less than or equal to 63"),
-        ({"instance_type": "ml.g5.3xlarge"}, "has no ml.g5.3xlarge"),
-        ({"HyperParameters": {"a": "x" * 2501}}, "'HyperParameters.a'"),
-        ({"Environment": {f"V{n}": "" for n in range(101)}}, "less than or equal to 100"),
-        ({"Tags": [{"Key": "k", "Value": "a,b"}]}, "'Tags.1.Value'"),
-        ({"StoppingCondition": {"MaxPendingTimeInSeconds": 2419201}}, "value less than or equal"),
+        ({"TrainingJobName": "under_score"}, "does not match"),
+        ({"TrainingJobName": "x-" * 32 + "x"}, "at most 63"),
+        ({"instance_type": "ml.g5.3xlarge"}, '"ml.g5.3xlarge" is not a choice'),
+        ({"HyperParameters": {"a": "x" * 2501}}, "HyperParameters.a"),
+        ({"Environment": {f"V{n}": "" for n in range(101)}}, "at most 100"),
+        ({"Tags": [{"Key": "k", "Value": "a,b"}]}, "Tags.0.Value"),
+        ({"StoppingCondition": {"MaxPendingTimeInSeconds": 2419201}}, "at most 2419200"),
     ],
     ids=["pattern", "length", "enum", "map value", "map size", "Unicode pattern", "maximum"],
 )

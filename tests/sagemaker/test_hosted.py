@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+import time
 from threading import Event
 
 import pytest
@@ -9,7 +10,8 @@ import pytest
 from seatrial.aws.job_log import JobLog
 from seatrial.offline.hosts.job import HostsError
 from seatrial.offline.hosts.sandbox import SandboxHosts
-from tests.sagemaker.account import JOB_ACTIONS, eventually
+from tests.e2e.waiting import eventually
+from tests.sagemaker.account import JOB_ACTIONS
 from tests.sagemaker.builders import REGION
 from tests.sagemaker.quick_hosts import FAILURE, QuickHosts, QuickJob
 
@@ -108,21 +110,22 @@ def test_a_job_is_stopped_at_its_runtime_limit(account, served):
 
 def test_a_job_that_waits_for_a_core_has_capacity_and_spends_no_runtime(account, tmp_path):
     with account.serving(tmp_path, jobs_at_once=1) as served:
-        first = served.start(
-            account.request("hangs", StoppingCondition={"MaxRuntimeInSeconds": 99})
-        )
+        first = served.start(account.request("hangs"))
         served.until(first, "Training")
-        waiting = served.start(account.request("hangs"))
+        limit = {"MaxRuntimeInSeconds": 1}
+        waiting = served.start(account.request("hangs", StoppingCondition=limit))
         given_up = served.start(account.request("hangs"))
         served.client.stop_training_job(TrainingJobName=given_up)
         served.until(given_up, "Stopped")
+        time.sleep(1.1)
         described = served.describe(waiting)
         assert described["SecondaryStatus"] == "Downloading"
         assert "TrainingStartTime" in described
         served.client.stop_training_job(TrainingJobName=first)
-        served.until(waiting, "Training")
+        served.until(waiting, "MaxRuntimeExceeded")
         jobs = {job.name: job for job in served.endpoint.jobs()}
     assert not jobs[given_up].trained
+    assert jobs[waiting].trained
     assert jobs[waiting].unbilled_seconds > 0
 
 
