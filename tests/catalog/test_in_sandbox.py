@@ -48,6 +48,13 @@ def test_a_planned_failure_is_not_passed_by_another(tmp_path):
     assert failures(assess(case, [run_in_sandbox(CPU, broken, tmp_path)], SANDBOX)) == ["marker"]
 
 
+@pytest.mark.heavy
+def test_the_script_for_smdataparallels_runner_works_under_plain_mpirun(tmp_path):
+    case = case_for(GPU, "launchers/pytorch-ddp", offline=True).replace(launcher="mpi")
+    assessment = assess(case, [run_in_sandbox(GPU, case, tmp_path)], SANDBOX)
+    assert failures(assessment) == ["logs: Invoking SMDataParallel for native PT DDP job"]
+
+
 def test_the_script_that_starts_torchrun_hands_on_its_failure(tmp_path):
     case = case_for(NEURON, "neuron/allreduce-process")  # as on AWS, but there is no torch-xla
     evidence = run_in_sandbox(NEURON, case, tmp_path)

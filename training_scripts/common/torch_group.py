@@ -62,6 +62,8 @@ def launched_local_rank() -> int:
             "no launcher started this process, so each host runs alone. Is the PyTorch toolkit "
             "(sagemaker-pytorch-training) installed, and named by SAGEMAKER_TRAINING_MODULE?"
         )
+    os.environ.setdefault("MASTER_ADDR", min(job.resources()["hosts"]))
+    os.environ.setdefault("MASTER_PORT", "7777")
     return int(os.environ["LOCAL_RANK"])
 
 

@@ -1,8 +1,9 @@
-"""Exchanges values among whatever ranks the launcher started."""
+"""An all-reduce among whatever ranks the launcher started."""
 
 import argparse
 
-from collectives import exchange
+import torch
+import torch.distributed as dist
 from torch_group import joined
 
 
@@ -13,7 +14,9 @@ def main() -> None:
     if backend == "smddp":
         import smdistributed.dataparallel.torch.torch_smddp  # noqa: F401  (registers the backend)
     with joined(backend) as group:
-        group.leave(**exchange(group))
+        total = torch.tensor([group.own_value], dtype=torch.float32, device=group.device)
+        dist.all_reduce(total)
+        group.leave(sent=group.own_value, all_reduce=total.item())
 
 
 if __name__ == "__main__":

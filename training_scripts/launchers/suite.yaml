@@ -2,7 +2,7 @@ description: Each way to start PyTorch's ranks, on hardware that supports it.
 when: {framework: pytorch, accelerator: [gpu, cpu]}
 
 x-job: &job
-  source: [., ../torch/collectives.py, ../common]
+  source: [., ../common]
   entry_point: all_reduce.py
   instance_type: {gpu: ml.g5.12xlarge, cpu: ml.c5.2xlarge}
   instance_count: 2
@@ -71,6 +71,7 @@ cases:
     description: Under the SDK's own drivers, which bypass the toolkit, the collectives are exact.
     <<: *job
     launcher: model_trainer
+    source: [../torch/collectives.py, ../common]
     entry_point: collectives.py
     expect:
       contents:
