@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from seatrial.model.suite import CaseEntry, ChannelEntry, PipelineEntry, SuiteFi
 from seatrial.suites.archives import Archives, read_files
 from seatrial.suites.document import Document, Location, shown
 from seatrial.suites.overlay import regions_named, shape_faults
-from seatrial.suites.rules import EXECUTION_ID, faults
+from seatrial.suites.rules import EXECUTION_ID, Fault, faults
 
 _CHECKPOINTS = "/opt/ml/checkpoints"
 _SUITE_NAME = r"\w[\w .+-]{0,63}"  # what the value of a job's tag can hold
@@ -50,11 +50,8 @@ class SuiteCompiler:
 
     def _candidate(self, entry: CaseEntry, suite_when: When, at: Location) -> Candidate:
         case = self._case(entry, at)
-        if fault := next(chain(shape_faults(entry.request), faults(case)), None):
+        if fault := next(chain(shape_faults(entry.request), faults(case), _uncounted(entry)), None):
             raise self.document.error((*at, *fault.keys), fault.cause)
-        if entry.driver == "mpi" and entry.instance_count > 1 and not entry.processes_per_host:
-            cause = "on several hosts, the mpi driver needs processes_per_host."
-            raise self.document.error((*at, "driver"), cause)
         return Candidate(
             case=case,
             description=entry.description,
@@ -192,6 +189,15 @@ class SuiteCompiler:
                 "Unless the image has it all, set `network: true`.",
             )
         return ()
+
+
+def _uncounted(entry: CaseEntry) -> Iterator[Fault]:
+    """Where the launcher would not start the number of processes that the checks expect."""
+    stated = entry.processes_per_host
+    if entry.driver == "mpi" and entry.instance_count > 1 and not stated:
+        yield Fault(("driver",), "on several hosts, the mpi driver needs processes_per_host.")
+    if entry.launcher == "pytorch_xla" and stated:
+        yield Fault(("processes_per_host",), "pytorch_xla always starts one process for each GPU.")
 
 
 def existing(written: str, beside: Path) -> Path:

@@ -133,8 +133,9 @@ class Document:
         self._lines[path] = line
         if len(path) > _MAX_DEPTH or len(self._lines) > _MAX_VALUES:
             raise self._fault(line, "too large or too deep. Does an anchor contain itself?")
-        if not node.tag.startswith(_CORE_TAG):
-            raise self._fault(line, f'"{node.tag}" is read as a YAML tag. Put it in quotes.')
+        tag = str(node.tag)
+        if not tag.startswith(_CORE_TAG):
+            raise self._fault(line, f'"{tag}" is read as a YAML tag. Put it in quotes.')
         if isinstance(node, SequenceNode):
             return [
                 self._value(item, (*path, index), item.start_mark.line + 1)
@@ -147,7 +148,7 @@ class Document:
                 for name, (key, value) in pairs.items()
                 if path or not name.startswith("x-")
             }
-        value = _scalar(node.tag.removeprefix(_CORE_TAG), node.value)
+        value = _scalar(tag.removeprefix(_CORE_TAG), node.value)
         if isinstance(value, int | float):
             self._spellings[path] = node.value
         return value

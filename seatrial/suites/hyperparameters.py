@@ -10,7 +10,7 @@ import re
 
 from pydantic import JsonValue
 
-from seatrial.model.case import Launcher
+from seatrial.model.case import Case
 
 _MAX_LENGTH = 2500
 _TOOLKIT_PREFIX = "sagemaker_"
@@ -20,16 +20,29 @@ _SET_BY_THE_GATE = {
     "sagemaker_mpi_num_of_processes_per_host": "processes_per_host",
 }
 _SHELL_SAFE = r"\w@%+=:,./^-"
+_TORCHRUN_OPTIONS = """
+    event-log-handler help local-addr local-ranks-filter log-dir logs-specs master-addr master-port
+    max-restarts module monitor-interval nnodes no-python node-rank nproc-per-node numa-binding
+    rdzv-backend rdzv-conf rdzv-endpoint rdzv-id redirects role run-path standalone start-method tee
+"""
+TORCHRUN_OPTIONS = {*_TORCHRUN_OPTIONS.split(), *_TORCHRUN_OPTIONS.replace("-", "_").split()}
 _REMEDY = "Pass it in `environment`, or in a file of the source."
 
 
-def why_refused(name: str, value: JsonValue, launcher: Launcher) -> str | None:
+def why_refused(name: str, value: JsonValue, case: Case) -> str | None:
     """The end of a sentence that starts with the hyperparameter's name."""
     if len(name) > 256 or len(json.dumps(value)) > _MAX_LENGTH:
         return f"is too long: SageMaker takes names of 256 and values of {_MAX_LENGTH} characters."
-    if launcher == "image":
+    if case.launcher == "image":
         return "has a line break." if re.search(r"[\r\n]", name + str(value)) else None
-    if launcher == "model_trainer":
+    # torchrun reads the script's arguments too. The toolkit gives one letter one hyphen.
+    under_torchrun = case.driver == "torchrun" or (
+        case.launcher == "torch_distributed" and name[1:]
+    )
+    abbreviated = sorted(option for option in TORCHRUN_OPTIONS if option.startswith(name))
+    if under_torchrun and len(abbreviated) > 1 and name not in abbreviated:
+        return f"would stop torchrun, which takes it as short for --{abbreviated[0]}. Rename it."
+    if case.launcher == "model_trainer":
         return _refused_by_drivers(name, value)
     if not re.fullmatch(r"\w[\w.-]*", name):
         return 'needs a name of letters, digits and "_.-", without leading hyphens.'

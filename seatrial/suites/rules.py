@@ -110,7 +110,7 @@ def _hyperparameters(case: Case) -> Iterator[Fault]:
         places += [(("pipeline", "executions", index), each) for index, each in executions]
     for keys, holder in places:
         for name, value in holder.hyperparameters.items():
-            if cause := why_refused(name, value, case.launcher):
+            if cause := why_refused(name, value, case):
                 yield Fault((*keys, "hyperparameters", name), f'hyperparameter "{name}" {cause}')
 
 

@@ -137,7 +137,6 @@ def _distributed(candidate: Candidate) -> Any:
         return Torchrun(process_count_per_node=processes)
     if case.driver == "mpi":
         # The driver gives mpirun the count for one host as that for all. The last -np counts.
-        many = processes and case.instance_count > 1
-        options = ["-np", str((processes or 1) * case.instance_count)] if many else None
+        options = ["-np", str(processes * case.instance_count)] if processes else None
         return MPI(process_count_per_node=processes, mpi_additional_options=options)
     return None

@@ -153,6 +153,7 @@ def test_two_cases_cannot_share_an_id(tmp_path):
         ({"when": {"version": "=>2"}}, '7: version: "=>2" is not a version or a range'),
         ({"driver": "mpi"}, '7: "driver" is only for the model_trainer launcher.'),
         ({"driver": "mpi", "launcher": "model_trainer", "instance_count": 2}, "7: on several host"),
+        ({"processes_per_host": 2, "launcher": "pytorch_xla"}, "7: pytorch_xla always starts one"),
         ({"network": False, "launcher": "chainer"}, "7: Chainer's toolkit does not work without"),
         ({"environment": {"SEATRIAL_CPU_STANDS_IN": "1"}}, '7: "SEATRIAL_CPU_STANDS_IN": the gate'),
         ({"environment": {"A-B": "1"}}, '7: environment: "A-B" is not the name of an environment'),
