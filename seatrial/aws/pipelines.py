@@ -12,7 +12,11 @@ from seatrial.model.errors import Refused, Unavailable
 from seatrial.model.job import Job, Observation, Order, Workload
 
 _ENDED = frozenset({"Succeeded", "Failed", "Stopped", "CompletedWithFailures"})
+# For a state that does not allow a call, the API model names the first, and reports the second.
+_NOT_NOW = ("ConflictException", "ValidationException")
+_NO_LONGER_EXECUTING = "Only pipelines with 'Executing' status can be stopped"
 _DISPLAY_PREFIX = "execution-"
+_MAX_NUMBER = 999  # the service's own names are that prefix and a time in milliseconds
 _PAGE = 100
 
 
@@ -100,7 +104,7 @@ class Pipeline:
         except Refused as refusal:
             if is_missing(refusal):
                 return
-            if refusal.code not in ("ConflictException", "ValidationException"):
+            if refusal.code not in _NOT_NOW:
                 raise
             # An execution runs that the last observation did not show.
             with suppress(Refused):
@@ -169,10 +173,11 @@ class Pipeline:
             with translated():
                 self._client.stop_pipeline_execution(PipelineExecutionArn=execution.arn)
         except Refused as refusal:
-            if refusal.code == "ConflictException":
+            if is_missing(refusal) or _NO_LONGER_EXECUTING in refusal.message:
+                return
+            if refusal.code in _NOT_NOW:
                 raise Unavailable(str(refusal)) from refusal
-            if refusal.code != "ValidationException" and not is_missing(refusal):
-                raise
+            raise
 
     def _list(self, call: Any, field: str, **request: str) -> list[dict[str, Any]] | None:
         """Every page, oldest first. None if what they belong to does not exist."""
@@ -194,8 +199,7 @@ class Pipeline:
 def _number(summary: dict[str, Any], position: int) -> int:
     """By its name, since a list may lag. One that somebody else started counts by its place."""
     number = summary.get("PipelineExecutionDisplayName", "").removeprefix(_DISPLAY_PREFIX)
-    # The service's own names are the prefix and a time in milliseconds.
-    return int(number) if number.isdecimal() and int(number) <= _PAGE else position
+    return int(number) if number.isdecimal() and int(number) <= _MAX_NUMBER else position
 
 
 def _says_it_exists(refusal: Refused) -> bool:

@@ -139,7 +139,7 @@ def test_a_stop_ends_the_execution_and_its_job(bench, seconds, jobs):
     assert [job.status for job in bench.sagemaker.jobs()] == jobs
 
 
-@pytest.mark.parametrize("error", [CONFLICT, TIMEOUT], ids=repr)
+@pytest.mark.parametrize("error", [CONFLICT, TIMEOUT, errors.invalid("Any", "?")], ids=repr)
 def test_a_job_is_stopped_although_its_execution_cannot_be(bench, error):
     bench.create()
     bench.after(200)
@@ -161,9 +161,20 @@ def test_a_job_that_outlives_its_execution_is_live_and_is_stopped(bench):
     assert [job.status for job in bench.sagemaker.jobs()] == ["Stopping"]
 
 
-def test_cleaning_too_early_stops_what_runs_and_asks_to_be_called_again(bench):
+def test_stopping_an_execution_that_has_just_ended_is_no_error(bench):
+    bench.create()
+    bench.after(900)
+    listing(bench, lambda summaries: [summaries[0] | {"PipelineExecutionStatus": "Executing"}])
+    bench.workloads.stop(bench.workload)
+    assert [job.status for job in bench.sagemaker.jobs()] == ["Completed"]
+
+
+@pytest.mark.parametrize("as_in_the_api_model", [False, True])
+def test_cleaning_too_early_stops_what_runs_and_asks_to_be_called_again(bench, as_in_the_api_model):
     bench.create()
     bench.after(200)
+    if as_in_the_api_model:
+        bench.client.raises("delete_pipeline", CONFLICT)
     with pytest.raises(Unavailable):
         bench.workloads.clean(bench.workload)
     assert not bench.after(60).live

@@ -95,7 +95,7 @@ def test_a_pipeline_is_deleted_only_once_its_executions_have_ended_and_its_jobs_
     arn = start(client, Folder="f")
     clock.elapsed = 10
     client.stop_pipeline_execution(PipelineExecutionArn=arn)
-    assert refusal(client.delete_pipeline, PipelineName="p")[0] == "ConflictException"
+    assert "running executions" in refusal(client.delete_pipeline, PipelineName="p")[1]
     clock.elapsed = 100
     client.delete_pipeline(PipelineName="p")
     assert client.list_pipelines()["PipelineSummaries"] == []

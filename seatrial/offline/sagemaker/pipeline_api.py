@@ -58,7 +58,7 @@ class PipelineApi:
         pipeline = self._pipeline("DeletePipeline", request)
         if pipeline.live:
             message = "Pipelines with running executions cannot be deleted."
-            raise errors.error("DeletePipeline", "ConflictException", message)
+            raise errors.invalid("DeletePipeline", message)
         del self.pipelines[pipeline.name]
         return {"PipelineArn": pipeline.arn}
 
