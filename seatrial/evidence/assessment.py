@@ -86,15 +86,14 @@ def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Condi
             logs.read(evidence, placeholders, meter)
     if findings.wants_cause:
         findings.reason = _explained(findings.reason, job, logs)
-    return list(logs.tail)
+    return logs.excerpt.lines
 
 
 def _explained(reason: str, job: Job, logs: Logs) -> str:
-    cause = logs.cause.line
+    cause, last = logs.excerpt.cause, logs.excerpt.last_line
     if cause and cause not in reason:
         return f"{reason}. The log says: {cause}"
     if ending.overran(job) and logs.complete:
-        last = next((line for line in reversed(logs.tail) if line), None)
         return f"{reason}. Its last log line: {last}" if last else f"{reason}. It logged nothing"
     return reason
 

@@ -1,18 +1,16 @@
 """Reads a job's logs in one pass, in bounded memory, and checks them."""
 
-from collections import deque
 from dataclasses import dataclass, field
 
-from seatrial.evidence.causes import Cause
 from seatrial.evidence.conditions import out_of_bounds
+from seatrial.evidence.excerpt import Excerpt
 from seatrial.evidence.findings import Findings
 from seatrial.evidence.limits import MB, Meter, Unreadable
 from seatrial.evidence.placeholders import Placeholders
-from seatrial.evidence.wording import clipped, listed, one_line, quoted
+from seatrial.evidence.wording import listed, one_line, quoted
 from seatrial.model.expect import Metric
 from seatrial.model.ports import Evidence
 
-_TAIL_LINES = 60
 _KEPT_POINTS = 1000
 
 
@@ -52,8 +50,7 @@ class Logs:
     lines: int = 0
     first_matches: dict[str, str] = field(default_factory=dict)
     series: dict[str, Series] = field(default_factory=dict)
-    tail: deque[str] = field(default_factory=lambda: deque(maxlen=_TAIL_LINES))
-    cause: Cause = field(default_factory=Cause)
+    excerpt: Excerpt = field(default_factory=Excerpt)
 
     def read(self, evidence: Evidence, placeholders: Placeholders, meter: Meter) -> None:
         expect, limits = placeholders.case.expect, meter.limits
@@ -70,8 +67,7 @@ class Logs:
                     f"or {limits.log_characters / MB:g} MB"
                 )
             meter.check_time()
-            self.tail.append(clipped(line.rstrip(), 400))
-            self.cause.consider(line)
+            self.excerpt.add(line)
             for pattern in [each for each in unmatched if meter.search(each, line)]:
                 self.first_matches[pattern] = one_line(line)
                 unmatched.remove(pattern)

@@ -32,6 +32,15 @@ def test_a_failed_job_fails_with_its_reason_the_logged_cause_and_the_tail():
     assert assessment.log_tail == tuple(logs)
 
 
+def test_a_cause_on_the_first_host_is_kept_with_its_traceback():
+    tag = "[1,mpirank:1,algo-2]<stderr>:"
+    error = f"{tag}KeyError{tag}: {tag}'rank'"
+    logs = ["Traceback", error, *(f"line {n}" for n in range(100))]
+    assessment = judged({}, left(logs=logs, job=FAILED))
+    assert assessment.reason.endswith("The log says: KeyError: 'rank'")
+    assert assessment.log_tail == ("Traceback", error, "… 71 lines …", *logs[-29:])
+
+
 def test_a_crash_that_the_toolkit_forgave_fails_and_is_named():
     crash = "terminate called after throwing an instance of 'gloo::EnforceNotMet'"
     evidence = left({"output/0": b""}, ["RuntimeError: earlier", crash, "Reporting SUCCESS"])

@@ -12,10 +12,6 @@ _SHORTEST_LIFE = 2.5
 _began = time.monotonic()
 
 
-class PlannedError(RuntimeError):
-    pass
-
-
 def live_until_seen() -> None:
     """The toolkit's workers look for MPI's daemon once a second, and hang if they never see it."""
     time.sleep(max(0, _began + _SHORTEST_LIFE - time.monotonic()))
@@ -26,7 +22,7 @@ def fail(rank: int, world_size: int) -> None:
     job.leave(f"failure-on-rank-{rank}-of-{world_size}", {})
     marker = f"planned failure on rank {rank} of {world_size}"
     job.say(marker)
-    raise PlannedError(marker)
+    raise RuntimeError(marker)
 
 
 def end_as_asked(rank: int, world_size: int, collective: Callable[[], object]) -> None:
