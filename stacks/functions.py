@@ -78,6 +78,7 @@ class Functions(Construct):
                 ACCOUNT: Aws.ACCOUNT_ID,
                 PARTITION: Aws.PARTITION,
                 URL_SUFFIX: Aws.URL_SUFFIX,
+                "POWERTOOLS_LOG_LEVEL": "INFO",
             },
         )
         acknowledge(function, "L1", "The bundle's compiled libraries are built for this version.")

@@ -1,7 +1,7 @@
 import time
 
 
-def eventually(condition, seconds=600):
+def eventually(condition, seconds=300):
     """The first true value of `condition`. The deadline allows for a slow, loaded machine."""
     deadline, pause = time.monotonic() + seconds, 0.05
     while not (value := condition()):

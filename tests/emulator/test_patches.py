@@ -5,6 +5,8 @@ import json
 import os
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
@@ -137,6 +139,28 @@ def blob_addresses(emulator, name):
     return urlsplit(answer["downloadUrl"]).hostname == "127.0.0.1"
 
 
+def layers(emulator, name):
+    pushed(emulator, name)
+    blob = json.loads(StandInImage(name).manifest)["config"]["digest"]
+    registry = f"{ACCOUNT}.dkr.ecr.{emulator.home_region}.amazonaws.com"
+    with closing(HTTPConnection("127.0.0.1", emulator.port)) as connection:
+        connection.request("GET", f"/v2/{name}/blobs/{blob}?ns={registry}")
+        return connection.getresponse().read().decode() == StandInImage(name).config
+
+
+def log_streams(emulator, name):
+    arn = role(emulator, name, "lambda.amazonaws.com")
+    stream = f"arn:aws:logs:{emulator.home_region}:{ACCOUNT}:log-group:{name}:log-stream:mine"
+    may_write = {"Effect": "Allow", "Action": "logs:*", "Resource": stream}
+    emulator.client("iam").put_role_policy(
+        RoleName=name, PolicyName=name, PolicyDocument=policy(may_write)
+    )
+    emulator.client("logs").create_log_group(logGroupName=name)
+    create = emulator.client("logs", role_arn=arn).create_log_stream
+    answers = [refusal(create, logGroupName=name, logStreamName=each) for each in ("mine", "other")]
+    return answers == [None, "AccessDeniedException"]
+
+
 def secure_transport(emulator, name):
     arn = role(emulator, name, "lambda.amazonaws.com")
     over_tls = {"Bool": {"aws:SecureTransport": "true"}}
@@ -177,6 +201,8 @@ PROBES = {
         pushes,
         descriptions,
         blob_addresses,
+        layers,
+        log_streams,
         secure_transport,
         machine_roles,
         denials,

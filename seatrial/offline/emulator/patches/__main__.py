@@ -21,8 +21,10 @@ PATCHES: dict[str, Callable[[], None]] = {
     "pushes": registry.announce_pushes,
     "descriptions": registry.describe_as_ecr_does,
     "blob-addresses": registry.serve_blobs_locally,
+    "layers": registry.keep_uploaded_layers,
     "secure-transport": permissions.trust_loopback,
     "machine-roles": permissions.enforce_machine_roles,
+    "log-streams": permissions.name_log_streams,
     "denials": permissions.record_denials,
 }
 APPLIED: list[str] = []

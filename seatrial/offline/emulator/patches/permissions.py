@@ -2,10 +2,11 @@
 
 import contextvars
 import hashlib
+import json
 from typing import Any
 
 from ministack import app
-from ministack.core import iam_evaluator
+from ministack.core import iam_actions, iam_evaluator
 from ministack.core.responses import get_account_id, get_region
 from ministack.services import stepfunctions, sts
 
@@ -72,6 +73,20 @@ def enforce_machine_roles() -> None:
         return invoke(resource, arguments)
 
     stepfunctions._run_execution, stepfunctions._invoke_resource = run_as_role, invoke_if_allowed
+
+
+def name_log_streams() -> None:
+    """A call on one stream is checked against the stream's ARN, not only its group's."""
+    extract = iam_actions.extract_resource_arn
+
+    def extract_with_stream(
+        service: str, method: str, path: str, headers: Json, body: bytes, *rest: object
+    ) -> str:
+        arn: str = extract(service, method, path, headers, body, *rest)
+        stream = service == "logs" and json.loads(body or "{}").get("logStreamName")
+        return f"{arn}:log-stream:{stream}" if stream else arn
+
+    iam_actions.extract_resource_arn = extract_with_stream
 
 
 def record_denials() -> None:

@@ -1,6 +1,7 @@
 """ECR: replication, the push event, and the answers that Seatrial reads."""
 
 import asyncio
+import base64
 import copy
 import json
 import os
@@ -101,6 +102,25 @@ def serve_blobs_locally() -> None:
         return _ok({"downloadUrl": url, "layerDigest": request["layerDigest"]})
 
     _answer("GetDownloadUrlForLayer", address)
+
+
+def keep_uploaded_layers() -> None:
+    """Those that come through ECR's API are dropped, an image's labels with them."""
+    uploads: dict[str, bytes] = {}
+
+    def add_part(request: Json) -> Response:
+        upload = request["uploadId"]
+        uploads[upload] = uploads.get(upload, b"") + base64.b64decode(request["layerPartBlob"])
+        return _ok({"uploadId": upload, "lastByteReceived": len(uploads[upload]) - 1})
+
+    def complete(request: Json) -> Response:
+        blob = uploads.pop(request["uploadId"], b"")
+        digest = ecr._content_digest(blob)
+        ecr._layer_blobs.setdefault(request["repositoryName"], {})[digest] = blob
+        return _ok({"uploadId": request["uploadId"], "layerDigest": digest})
+
+    _answer("UploadLayerPart", add_part)
+    _answer("CompleteLayerUpload", complete)
 
 
 def _answer(operation: str, handler: Callable[[Json], Response]) -> None:
