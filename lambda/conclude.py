@@ -1,9 +1,10 @@
 """The Run machine's last task, which writes and announces the verdict."""
 
-from seatrial.handlers import deployment
-from seatrial.handlers.observed import Event, count, observed
 from seatrial.model.environment import Metric
 from seatrial.steps.conclude import conclude
+
+from . import deployment
+from .observed import Event, count, observed
 
 
 @observed

@@ -2,10 +2,11 @@
 
 from pydantic import TypeAdapter, ValidationError
 
-from seatrial.handlers import deployment
-from seatrial.handlers.observed import Event, observed
 from seatrial.model.commands import Command, Reply
 from seatrial.steps.control import control
+
+from . import deployment
+from .observed import Event, observed
 
 
 @observed

@@ -1,8 +1,9 @@
 """Takes the registry's push events."""
 
-from seatrial.handlers import deployment
-from seatrial.handlers.observed import Event, logger, observed
 from seatrial.steps.intake import intake
+
+from . import deployment
+from .observed import Event, logger, observed
 
 
 @observed

@@ -1,9 +1,10 @@
 """The Case machine's task that creates workloads."""
 
-from seatrial.handlers import deployment
-from seatrial.handlers.observed import Event, observed
 from seatrial.model.turn import Turn
 from seatrial.steps.launch import launch
+
+from . import deployment
+from .observed import Event, observed
 
 
 @observed

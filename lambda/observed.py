@@ -1,17 +1,18 @@
 """Structured logs and metrics, around every handler."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
-from seatrial.handlers import deployment
 from seatrial.model.environment import METRIC_DIMENSION, Metric
 from seatrial.model.errors import CapacityError, Conflict, Unavailable
 from seatrial.model.names import METRIC_NAMESPACE
+
+from . import deployment
 
 Event = dict[str, Any]
 Output = TypeVar("Output")
@@ -30,8 +31,8 @@ def observed(handle: Callable[[Event], Output]) -> Callable[[Event, object], Out
         logger.append_keys(
             step=handle.__module__.rpartition(".")[2],
             request_id=getattr(context, "aws_request_id", None),
+            **ids_in(event),
         )
-        identify(event)
         try:
             return handle(event)
         except CapacityError as error:
@@ -50,9 +51,11 @@ def observed(handle: Callable[[Event], Output]) -> Callable[[Event, object], Out
     return handler
 
 
-def identify(ids: Mapping[str, Any]) -> None:
-    """Adds the ids of the run and the case to every later line of this invocation."""
-    logger.append_keys(**{key: ids[key] for key in ("run_id", "case_id") if ids.get(key)})
+def ids_in(given: object) -> dict[str, str]:
+    """Those of the run and the case. What somebody started by hand may have any input."""
+    fields = given if isinstance(given, dict) else {}
+    found = {key: fields.get(key) for key in ("run_id", "case_id")}
+    return {key: value for key, value in found.items() if value and isinstance(value, str)}
 
 
 def count(metric: Metric, value: int = 1) -> None:

@@ -1,8 +1,9 @@
 """The Run machine's first task, which lists the cases."""
 
-from seatrial.handlers import deployment
-from seatrial.handlers.observed import Event, observed
 from seatrial.steps.plan import plan
+
+from . import deployment
+from .observed import Event, observed
 
 
 @observed

@@ -1,9 +1,10 @@
 """The Case machine's last task, which writes the verdict."""
 
-from seatrial.handlers import deployment
-from seatrial.handlers.observed import Event, count, logger, observed
 from seatrial.model.environment import Metric
 from seatrial.steps.record import record
+
+from . import deployment
+from .observed import Event, count, logger, observed
 
 
 @observed

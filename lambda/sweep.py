@@ -1,9 +1,10 @@
 """Looks for pushes whose events were lost, on a schedule."""
 
-from seatrial.handlers import deployment
-from seatrial.handlers.observed import Event, count, observed
 from seatrial.model.environment import Metric
 from seatrial.steps.sweep import sweep
+
+from . import deployment
+from .observed import Event, count, observed
 
 
 @observed

@@ -1,9 +1,10 @@
 """The Case machine's task that observes and stops workloads."""
 
-from seatrial.handlers import deployment
-from seatrial.handlers.observed import Event, observed
 from seatrial.model.turn import Turn
 from seatrial.steps.watch import watch
+
+from . import deployment
+from .observed import Event, observed
 
 
 @observed

@@ -16,9 +16,9 @@ _AMPLE = 10**6
 
 
 def catalog_of(
-    shapes: Sequence[tuple[str, int]], timeout: str = "20m", **settings: object
+    shapes: Sequence[tuple[str, int]], keys: Mapping[str, object] | None = None, **settings: object
 ) -> Catalog:
-    """One case for each instance type and count. Each passes on the evidence `PASSING`."""
+    """A case for each instance type and count, with `keys`. Each passes on `PASSING`."""
     cases = [
         {
             "id": f"case-{number}",
@@ -26,8 +26,9 @@ def catalog_of(
             "entry_point": "train.py",
             "instance_type": instance_type,
             "instance_count": count,
-            "timeout": timeout,
+            "timeout": "20m",
             "expect": {"files": list(PASSING.files)},
+            **(keys or {}),
         }
         for number, (instance_type, count) in enumerate(shapes)
     ]
@@ -44,4 +45,4 @@ def catalog_of(
         (folder / "source" / "train.py").touch()
         (folder / "simulated.yaml").write_text(json.dumps({"cases": cases}))
         (folder / "seatrial.yaml").write_text(json.dumps(config))
-        return load_project(folder / "seatrial.yaml").catalog
+        return load_project(folder / "seatrial.yaml", sdk=True).catalog

@@ -44,21 +44,16 @@ class MemoryLedger:
         if len({(row.kind, row.key) for row in rows}) < len(rows):
             raise ValueError("a commit may write a row only once")
         for row in rows:
-            stored = self.get(type(row), *row.key)
+            group, name = row.key
+            stored = self._groups[row.kind, group].get(name)
             if (stored.revision if stored else None) != (row.revision or None):
                 raise Conflict(f"{row.kind} {' '.join(row.key)} changed since it was read")
         self.purses.update(self._charged(charges))
         for row in rows:
-            self.note(_revised(row))
+            self._store(_revised(row))
 
     def note(self, row: Row) -> None:
-        group, name = key = row.key
-        self._groups[row.kind, group][name] = row
-        self._forget_reads(row.kind, group, name)
-        if row.is_open:
-            self._open[row.kind][key] = row
-        else:
-            self._open[row.kind].pop(key, None)
+        self._store(row)
 
     def forget(self, row: Row) -> None:
         group, name = row.key
@@ -68,6 +63,15 @@ class MemoryLedger:
 
     def balance(self, purse: str) -> Balance:
         return self.purses.get(purse) or Balance()
+
+    def _store(self, row: Row) -> None:
+        group, name = key = row.key
+        self._groups[row.kind, group][name] = row
+        self._forget_reads(row.kind, group, name)
+        if row.is_open:
+            self._open[row.kind][key] = row
+        else:
+            self._open[row.kind].pop(key, None)
 
     def _forget_reads(self, kind: str, group: str, name: str) -> None:
         found = self._found[kind, group]

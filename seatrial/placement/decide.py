@@ -11,6 +11,8 @@ from seatrial.placement.search import search
 from seatrial.placement.situation import Situation
 
 _DEFAULT_TIMINGS = Timings()
+# A long job's end may be seen late by this share of its time, which keeps its history short.
+_LATENESS = 0.02
 
 
 def decide(
@@ -63,7 +65,8 @@ def _follow(situation: Situation, chosen: Attempt) -> Move:
     fresh = now - (chosen.noticed_at or 0) < timings.sibling_patience
     if fresh and len(situation.live) > 1:
         return Wait(situation.fastest_poll)
-    return Wait(max(situation.poll(started_at), situation.fastest_poll))
+    leisurely = (now - started_at) * _LATENESS
+    return Wait(max(situation.poll(started_at), situation.fastest_poll, leisurely))
 
 
 def _wind_down(situation: Situation) -> Move:

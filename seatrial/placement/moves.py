@@ -34,7 +34,7 @@ class Choose:
 
 @dataclass(frozen=True, slots=True)
 class Queue:
-    """The quota that a case with no request out is waiting for."""
+    """The quota that a case is waiting for, with no request out or only overdue ones."""
 
     instance_type: str
     regions: tuple[str, ...]

@@ -1,7 +1,7 @@
 """Looking for capacity, while no attempt has started.
 
 A case stays in one region until a shortage has been seen lately, and then races. Where quota is
-tight it sends one request, and a second only when the first is overdue and nobody is waiting.
+tight it sends one request, and queues for a second only when the first is overdue.
 """
 
 from seatrial.model.attempt import FAULTS, Attempt, Outcome, Request

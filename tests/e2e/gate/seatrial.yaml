@@ -32,3 +32,5 @@ repositories:
     - tags: [unused-*]
       suites: [./piped.yaml]
     - suites: [piped/ends-*]
+  twin:
+    suites: [./twin.yaml]

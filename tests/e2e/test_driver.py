@@ -1,0 +1,53 @@
+"""The benchmarks' driver stands for the deployed machines, so the two must act alike."""
+
+import pytest
+
+from benchmarks.world.artifacts import Leavings
+from benchmarks.world.world import World, settings_for
+from seatrial.model.timings import OFFLINE_TIMINGS
+from seatrial.offline.sagemaker.region import Conditions
+from seatrial.offline.sagemaker.scenario import Scenario
+from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
+from tests.e2e.deployment import AWAY, HOME, outcomes, result_of
+
+pytestmark = pytest.mark.emulator
+
+SCENARIO = Scenario(
+    {
+        HOME: {
+            "ml.r5.xlarge": ["capacity-error"],
+            "ml.r5.2xlarge": ["pending"],
+            "ml.r5.4xlarge": ["throttled", "quota-too-small"],
+            "ml.r5.8xlarge": ["pull-error", "ok"],
+            "ml.r5.12xlarge": ["not-offered"],
+        },
+        AWAY: {
+            "ml.r5.4xlarge": ["lost-response"],
+            "ml.r5.8xlarge": ["internal-error"],
+            "ml.r5.12xlarge": ["quota-too-small"],
+        },
+    }
+)
+
+
+def simulated(catalog):
+    world = World(
+        catalog,
+        Conditions(fate_of=SCENARIO.player(), runner=SimulatedRunner(lambda job: Ending(1))),
+        lambda job: Leavings({"model/rank-0.json": b"{}"}),
+        settings_for((HOME, AWAY), OFFLINE_TIMINGS),
+    )
+    world.push("twin", "latest")
+    world.clock.run()
+    return world.announcer.results[0]
+
+
+def stories(result):
+    return {case.id: (case.verdict, outcomes(case)) for case in result.cases}
+
+
+def test_the_deployed_machines_and_the_driver_make_the_same_attempts(gate):
+    gate.play(SCENARIO)
+    deployed = stories(result_of(gate, gate.push("twin", "latest")))
+    assert deployed == stories(simulated(gate.project.catalog))
+    assert [len(attempts) for _, attempts in deployed.values()] == [2, 2, 2, 3, 2]
