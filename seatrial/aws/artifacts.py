@@ -28,60 +28,73 @@ class S3Artifacts:
         archive_of: Callable[[Package], bytes],
     ) -> None:
         self._sites = sites
-        self._home = next(iter(sites.values()))
+        self._home = next(iter(sites))
         self._s3_for = s3_for
         self._logs_for = logs_for
         self._archive_of = archive_of
 
     def publish(self, package: Package) -> None:
-        if not self._holds(self._home, _archive_key(package)):
-            self._put(self._home, _archive_key(package), self._archive_of(package))
+        self._bucket(self._home).publish(package, self._archive_of)
 
     def stage(self, package: Package, region: str) -> None:
-        site = self._sites[region]
-        last_key = _marker_key(package) if package.unpacked else _archive_key(package)
-        if self._holds(site, last_key):
-            return
-        archive = self._published(package)
-        if package.unpacked:
-            self._put_files(site, package_prefix(package), archive)
-        self._put(site, last_key, b"" if package.unpacked else archive)
+        self._bucket(region).stage(package, lambda: self._bucket(self._home).published(package))
 
     def evidence(self, job: Job) -> JobEvidence:
         return JobEvidence(job, self._s3_for, self._logs_for)
 
-    def _holds(self, site: Site, key: str) -> bool:
+    def _bucket(self, region: str) -> "PackageBucket":
+        site = self._sites[region]
+        return PackageBucket(self._s3_for(region), site.bucket, site.kms_key)
+
+
+class PackageBucket:
+    """The packages in one bucket. An archive is fetched only if the bucket lacks it."""
+
+    def __init__(self, client: Any, name: str, kms_key: str | None = None) -> None:
+        self._client = client
+        self._name = name
+        self._encryption = (
+            {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": kms_key} if kms_key else {}
+        )
+
+    def publish(self, package: Package, archive_of: Callable[[Package], bytes]) -> None:
+        if not self._holds(_archive_key(package)):
+            self._put(_archive_key(package), archive_of(package))
+
+    def stage(self, package: Package, fetch: Callable[[], bytes]) -> None:
+        if not package.unpacked:
+            self.publish(package, lambda _: fetch())
+        elif not self._holds(_marker_key(package)):
+            self._put_files(package_prefix(package), fetch())
+            self._put(_marker_key(package), b"")
+
+    def published(self, package: Package) -> bytes:
+        key = _archive_key(package)
+        uri = f"s3://{self._name}/{key}"
+        with tolerating("NoSuchKey"):
+            archive: bytes = self._client.get_object(Bucket=self._name, Key=key)["Body"].read()
+            if _hash(archive) != package.sha256:
+                raise Refused("PackageAltered", f"{uri} does not match its hash. Delete it.")
+            return archive
+        raise Refused("PackageMissing", f"the case's scripts are not at {uri}")
+
+    def _holds(self, key: str) -> bool:
         with tolerating("404", "NoSuchKey"):
-            self._s3_for(site.region).head_object(Bucket=site.bucket, Key=key)
+            self._client.head_object(Bucket=self._name, Key=key)
             return True
         return False
 
-    def _put(self, site: Site, key: str, body: bytes) -> None:
-        encryption = {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": site.kms_key}
+    def _put(self, key: str, body: bytes) -> None:
         with translated():
-            self._s3_for(site.region).put_object(
-                Bucket=site.bucket, Key=key, Body=body, **(encryption if site.kms_key else {})
-            )
+            self._client.put_object(Bucket=self._name, Key=key, Body=body, **self._encryption)
 
-    def _put_files(self, site: Site, prefix: str, archive: bytes) -> None:
+    def _put_files(self, prefix: str, archive: bytes) -> None:
         with ThreadPoolExecutor(_UPLOADS_AT_ONCE) as pool:
             uploads = [
-                pool.submit(self._put, site, prefix + name, body) for name, body in _files(archive)
+                pool.submit(self._put, prefix + name, body) for name, body in _files(archive)
             ]
         for upload in uploads:
             upload.result()
-
-    def _published(self, package: Package) -> bytes:
-        bucket, key = self._home.bucket, _archive_key(package)
-        with tolerating("NoSuchKey"):
-            reply = self._s3_for(self._home.region).get_object(Bucket=bucket, Key=key)
-            archive: bytes = reply["Body"].read()
-            if _hash(archive) != package.sha256:
-                raise Refused(
-                    "PackageAltered", f"s3://{bucket}/{key} does not match its hash. Delete it."
-                )
-            return archive
-        raise Refused("PackageMissing", f"the case's scripts are not at s3://{bucket}/{key}")
 
 
 def _archive_key(package: Package) -> str:

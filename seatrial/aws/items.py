@@ -6,7 +6,6 @@ DynamoDB's maps lose their order and its numbers cannot tell 1 from 1.0 or hold 
 
 import json
 import math
-from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -21,6 +20,7 @@ Item = dict[str, Attribute]
 
 FORMAT = "format"
 _SMALLEST, _LARGEST = 1e-120, 1e120  # within DynamoDB's range of numbers
+_ADAPTERS: dict[type[Row], TypeAdapter[Any]] = {}  # built on first use, for a quick cold start
 
 
 def partition(kind: str, group: str) -> Attribute:
@@ -83,6 +83,7 @@ def _value(held: Attribute) -> Any:
     return None
 
 
-@cache
 def _adapter(kind: type[Row]) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+    if kind not in _ADAPTERS:
+        _ADAPTERS[kind] = TypeAdapter(kind)
+    return _ADAPTERS[kind]
