@@ -37,6 +37,14 @@ def test_a_failed_build_shows_its_output_and_starts_afresh(cache, tmp_path):
     assert (ensure(recipe).prefix / "half-done").is_dir()
 
 
+def test_the_users_python_settings_do_not_reach_the_environment(cache, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "/their/packages")
+
+    environment = ensure(recipe_running("echo $PYTHONPATH > seen"))
+
+    assert (environment.prefix / "seen").read_text() == "\n"
+
+
 def test_an_edited_recipe_gets_another_folder(cache):
     assert ensure(recipe_running("true")) != ensure(recipe_running(":"))
 

@@ -112,22 +112,30 @@ def _installs(recipe: Recipe, environment: Environment) -> list[_Step]:
     return steps
 
 
+def _variables(environment: Environment, own_python: bool) -> dict[str, str]:
+    """Settings for the Python that runs Seatrial must not reach the one that is being built."""
+    variables = {
+        "UV_CACHE_DIR": str(cache_folder() / "downloads" / "uv"),
+        **{k: v for k, v in os.environ.items() if own_python or not k.startswith("PYTHON")},
+        "PATH": f"{environment.bin}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+        "UV": find_uv_bin(),
+    }
+    if not own_python:
+        variables["PYTHONNOUSERSITE"] = "1"
+    # A Python that is to be mounted elsewhere would look for its headers there.
+    if headers := sorted(environment.prefix.glob("include/python3*")):
+        variables["CPATH"] = str(headers[0])
+    return variables
+
+
 def _run(
     command: Sequence[str], environment: Environment, lock: IO[str], show: Callable[[str], None]
 ) -> None:
-    variables = {
-        "UV_CACHE_DIR": str(cache_folder() / "downloads" / "uv"),
-        **os.environ,
-        "PATH": f"{environment.bin}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
-        "UV": find_uv_bin(),
-        "PYTHONNOUSERSITE": "1",
-    }
-    variables.pop("PYTHONDONTWRITEBYTECODE", None)
     tail: deque[str] = deque(maxlen=_LINES_IN_AN_ERROR)
     with subprocess.Popen(
         command,
         cwd=environment.prefix,
-        env=variables,
+        env=_variables(environment, own_python=command[0] == sys.executable),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -46,7 +46,7 @@ async def install(specs: list[str], prefix: Path, mounted_at: str | None, downlo
         prefix,
         cache_dir=downloads / "conda",
         alternative_target_prefix=mounted_at,
-        reporter=_Counter(len(records)),
+        reporter=_Counter(len(records)),  # type: ignore[abstract]  # every hook has a default
     )
 
 

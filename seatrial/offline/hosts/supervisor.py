@@ -143,6 +143,7 @@ def main() -> None:
     events: _Events = SimpleQueue()
     signal.signal(signal.SIGTERM, lambda *_: events.put((None, 0.0)))
     threading.Thread(target=_await_orders, args=(events,), daemon=True).start()
+    last: tuple[object, ...]
     try:
         _set_up(script["setup"])
         last = ("ended", *_run(script, events))
