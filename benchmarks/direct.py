@@ -12,8 +12,8 @@ from types import SimpleNamespace
 from typing import IO, Literal, cast
 
 from benchmarks.world.world import settings_for
-from seatrial.aws.job_request import job_request
-from seatrial.aws.launchers import CODE_CHANNEL
+from seatrial.aws.job_request import job_request, sdk_parts
+from seatrial.aws.launchers import CODE_CHANNEL, DRIVERS_CHANNEL
 from seatrial.model.case import Case
 from seatrial.model.image import Image
 from seatrial.model.job import Job, Order, Workload
@@ -92,9 +92,12 @@ def _stage(case: Case, job: HostJob, archives: Mapping[str, bytes]) -> None:
     if case.source:
         archive = job.channels[CODE_CHANNEL].folder / "sourcedir.tar.gz"
         archive.write_bytes(archives[case.source.sha256])
-    for name, source in case.channels.items():
-        assert source.package, "there is no S3 here"
-        with tarfile.open(fileobj=io.BytesIO(archives[source.package.sha256])) as tar:
+    unpacked = {name: source.package for name, source in case.channels.items()}
+    if case.driver:
+        unpacked[DRIVERS_CHANNEL] = sdk_parts(case).drivers
+    for name, package in unpacked.items():
+        assert package, "there is no S3 here"
+        with tarfile.open(fileobj=io.BytesIO(archives[package.sha256])) as tar:
             tar.extractall(job.channels[name].folder, filter="data")
 
 
