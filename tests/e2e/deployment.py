@@ -1,5 +1,6 @@
 """The one deployment that end-to-end tests share, and how they read its results."""
 
+import json
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from seatrial.aws.ledger import DynamoLedger
 from seatrial.offline.hosts.sandbox import SandboxHosts
 from seatrial.offline.session import OfflineGate
+from seatrial.offline.variables import ACCOUNT
 from seatrial.steps.results import read_result, recent_runs
 from seatrial.suites.project import load_project
 from tests.e2e.waiting import eventually
@@ -52,4 +54,21 @@ def outcomes(case):
 
 
 def execution_arn(gate, run_id):
-    return f"arn:aws:states:{HOME}:000000000000:execution:{gate.names.run_machine}:{run_id}"
+    return f"arn:aws:states:{HOME}:{ACCOUNT}:execution:{gate.names.run_machine}:{run_id}"
+
+
+def invoke(gate, step, event):
+    answer = gate.client("lambda").invoke(
+        FunctionName=gate.names.function(step), Payload=json.dumps(event)
+    )
+    payload = json.load(answer["Payload"])
+    assert "FunctionError" not in answer, payload
+    return payload
+
+
+def log_lines(gate, step):
+    """What a step has written as JSON: its log records, and its metrics."""
+    pages = gate.client("logs").get_paginator("filter_log_events")
+    events = pages.paginate(logGroupName=f"/aws/lambda/{gate.names.function(step)}")
+    messages = events.search("events[].message")
+    return [json.loads(message) for message in messages if message.startswith("{")]
