@@ -4,10 +4,9 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
 
 from seatrial.aws.account import Account, explaining_access
-from seatrial.aws.artifacts import S3Artifacts
+from seatrial.aws.artifacts import PackageBucket
 from seatrial.aws.errors import translated
 from seatrial.aws.job_log import JobLog
 from seatrial.aws.ledger import DynamoLedger
@@ -15,7 +14,6 @@ from seatrial.model.case import Package
 from seatrial.model.commands import Cancel, Command, Find, Reply, Start
 from seatrial.model.errors import Refused, Unavailable, UsageError
 from seatrial.model.names import Names
-from seatrial.model.settings import Site
 
 _SAFE_TO_REPEAT = (Start, Find, Cancel)
 _PAUSES = (1, 2)
@@ -40,25 +38,11 @@ class Remote:
         """Puts packages that were never deployed where the gate will look for them."""
         home = self.account.home
         bucket = self.names.bucket(self.account.caller.account, home)
-        # Publishing uses only the bucket, which encrypts with its own key.
-        site = Site(
-            region=home,
-            bucket=bucket,
-            registry="",
-            isolated_role="",
-            network_role="",
-            pipeline_role="",
-        )
-        artifacts = S3Artifacts(
-            {home: site},
-            partial(self.account.client, "s3"),
-            partial(self.account.client, "logs"),
-            lambda package: archives[package.sha256],
-        )
+        store = PackageBucket(self.account.client("s3"), bucket)
         if_denied = f"--suite needs to list s3://{bucket}, and to read and write its packages/*."
         with explaining_access(if_denied), _explaining_absence(self.names, home):
             for package in packages:
-                artifacts.publish(package)
+                store.publish(package, lambda each: archives[each.sha256])
 
     def log(self, region: str, job: str) -> JobLog:
         return JobLog(self.account.client("logs", region), job)

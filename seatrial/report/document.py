@@ -1,4 +1,4 @@
-"""JSON documents, and their published schemas."""
+"""What `--json` prints."""
 
 import json
 from collections.abc import Sequence
@@ -10,14 +10,6 @@ from pydantic import BaseModel
 def as_json(value: BaseModel | Sequence[BaseModel] | None) -> str:
     """ASCII only and without `##`, so that neither a terminal nor a CI system finds a command."""
     return json.dumps(_plain(value), indent=2).replace("##", "#\\u0023") + "\n"
-
-
-def schema_of(model: type[BaseModel]) -> str:
-    schema = {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **model.model_json_schema(mode="serialization"),
-    }
-    return json.dumps(schema, indent=2) + "\n"
 
 
 def _plain(value: BaseModel | Sequence[BaseModel] | None) -> Any:

@@ -68,9 +68,7 @@ def _testcase(case: CaseResult) -> Element:
     testcase = Element("testcase", classname=inert(suite), name=inert(name), time=f"{seconds:.3f}")
     standing = wording.case_standing(case)
     if standing in _TAGS:
-        failed = [
-            one_line(f"{check.name}: {check.detail}") for check in case.checks if not check.ok
-        ]
+        failed = map(one_line, wording.failed_checks(case))
         _outcome(testcase, standing, case.reason, [*failed, *case.log_tail])
     attempts = [
         f"{attempt.region} {attempt.job} {wording.attempt_state(attempt)}"

@@ -43,9 +43,7 @@ def _row(case: CaseResult) -> str:
         _code(case.id).replace("|", "\\|"),
         f"{_ICONS[standing]} {standing}",
         _escaped(wording.shape(case.instance_count, case.instance_type)),
-        _escaped(
-            f"reused from run {case.reused_from}" if case.reused_from else wording.route(case)
-        ),
+        _escaped(wording.history(case)),
         wording.dollars(case.cost),
     ]
     return f"| {' | '.join(cells)} |"
@@ -65,7 +63,7 @@ def _all_grounds(result: Result) -> Iterator[str]:
 
 def _grounds(case: CaseResult) -> Iterator[str]:
     yield f"### {_code(case.id)} {case.verdict}"
-    failed = [f"✗ {check.name}: {check.detail}" for check in case.checks if not check.ok]
+    failed = [f"✗ {text}" for text in wording.failed_checks(case)]
     yield _list(map(_code, [*wording.reason_lines(case), *failed, *wording.case_notes(case)]))
     if case.log_tail:
         log = "\n".join(map(inert, case.log_tail[-_LOG_LINES:]))

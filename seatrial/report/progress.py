@@ -1,5 +1,6 @@
 """Progress for each case while runs go on: redrawn on a terminal, a line a change in a log."""
 
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,11 +9,11 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from seatrial.model.attempt import RAN
 from seatrial.model.result import CaseResult, Result
 from seatrial.report import wording
 from seatrial.report.lines import columns, line, show
 from seatrial.report.terminal import marked
-from seatrial.report.text import one_line
 
 Update = Callable[[Sequence[Result]], None]
 
@@ -80,9 +81,6 @@ def _status(case: CaseResult) -> str:
     if case.verdict:
         status = f"{case.verdict}: {wording.reason_lines(case)[0]}"
     else:
-        status = wording.route(case) if _is_asking(case) else case.reason
-    return one_line(status)[:_LONGEST_STATUS]
-
-
-def _is_asking(case: CaseResult) -> bool:
-    return any(attempt.outcome is None for attempt in case.attempts)
+        over = [attempt for attempt in case.attempts if attempt.outcome not in (None, *RAN)]
+        status = " → ".join(filter(None, [wording.route(over), case.reason]))
+    return textwrap.shorten(status, _LONGEST_STATUS, placeholder=" …")

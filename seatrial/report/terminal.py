@@ -59,9 +59,8 @@ def _result(on: Console, result: Result, again: str | None) -> Iterator[Text]:
 
 def _row(case: CaseResult) -> Sequence[str | tuple[str, str]]:
     standing = wording.case_standing(case)
-    route = f"reused from run {case.reused_from}" if case.reused_from else wording.route(case)
     shape = wording.shape(case.instance_count, case.instance_type)
-    return marked(case), (standing, STYLES[standing]), shape, (route, "dim")
+    return marked(case), (standing, STYLES[standing]), shape, (wording.history(case), "dim")
 
 
 def _grounds(on: Console, case: CaseResult) -> Iterator[Text]:
@@ -70,9 +69,8 @@ def _grounds(on: Console, case: CaseResult) -> Iterator[Text]:
     yield from paragraph(on, line((case.id, "bold"), "  ", (verdict, STYLES[verdict]), "  "), first)
     for text in rest:
         yield from paragraph(on, line("  - "), text)
-    for check in case.checks:
-        if not check.ok:
-            yield from paragraph(on, line(("  ✗ ", "red")), f"{check.name}: {check.detail}")
+    for text in wording.failed_checks(case):
+        yield from paragraph(on, line(("  ✗ ", "red")), text)
     for text in case.log_tail[-_LOG_LINES:]:
         yield line(("  │ ", "dim"), text)
 

@@ -1,6 +1,7 @@
 """What every format says about a result, so that all say the same."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from seatrial.model.image import Image
@@ -107,13 +108,26 @@ def attempt_state(attempt: AttemptResult) -> str:
     return attempt.outcome or attempt.state
 
 
-def route(case: CaseResult) -> str:
+def route(attempts: Iterable[AttemptResult]) -> str:
     """Where a case has asked and with what outcome, each pair once, in order of first asking."""
-    asked = Counter((attempt.region, attempt_state(attempt)) for attempt in case.attempts)
+    asked = Counter((attempt.region, attempt_state(attempt)) for attempt in attempts)
     return " → ".join(
         f"{region} {state}" + (f" ×{times}" if times > 1 else "")
         for (region, state), times in asked.items()
     )
+
+
+def history(case: CaseResult) -> str:
+    return f"reused from run {case.reused_from}" if case.reused_from else route(case.attempts)
+
+
+def failed_checks(case: CaseResult) -> list[str]:
+    """A detail that the reason has just given is not repeated."""
+    return [
+        check.name if check.detail in case.reason else f"{check.name}: {check.detail}"
+        for check in case.checks
+        if not check.ok
+    ]
 
 
 def took(result: Result) -> str | None:

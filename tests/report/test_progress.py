@@ -7,12 +7,12 @@ WAITING = attempt("us-east-1", None, (1, None, None))
 
 def test_a_log_gets_a_line_for_each_change_and_is_never_silent_for_long():
     on, now = screen(), [0]
-    asking = result(case("a/b", None, attempts=[REFUSED, WAITING]))
+    asking = result(case("a/b", None, reason="waiting for capacity", attempts=[REFUSED, WAITING]))
     with progress(on, clock=lambda: now[0]) as update:
         for now[0], shown in [(1, asking), (60, asking), (300, asking), (301, result(case("a/b")))]:
             update([shown])
     assert on.file.getvalue().splitlines() == [
-        "[00:01] … a/b  us-west-2 capacity-error → us-east-1 waiting",
+        "[00:01] … a/b  us-west-2 capacity-error → waiting for capacity",
         "[05:00] run 4f1c9a02b7d3: 1 running",
         "[05:01] ✓ a/b  passed: all 2 checks hold",
     ]
