@@ -51,6 +51,8 @@ InstanceChoice = Annotated[
 
 
 def _promotion_template(template: str) -> str:
+    if template.lower() in ("true", "false"):
+        raise ValueError('name the tag to give, such as "{version}-stable", or leave the key out.')
     try:
         fields = [field for _, field, _, _ in Formatter().parse(template) if field is not None]
     except ValueError:

@@ -87,8 +87,9 @@ Duration = Annotated[
     BeforeValidator(parse_duration),
     WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_PART})+$"}),
 ]
-Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
-Dollars = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
+NOT_BOOLEAN = BeforeValidator(_not_boolean)
+Count = Annotated[int, Field(ge=1), NOT_BOOLEAN]
+Dollars = Annotated[float, Field(gt=0), NOT_BOOLEAN]
 Globs = Annotated[tuple[str, ...], one_or_many(str)]
 Region = Annotated[
     str,

@@ -16,6 +16,7 @@ from seatrial.model.case import Distribution, Driver, InputMode, Launcher
 from seatrial.model.config import Framework, InstanceChoice
 from seatrial.model.expect import Expect
 from seatrial.model.fields import (
+    NOT_BOOLEAN,
     Count,
     Duration,
     Entry,
@@ -92,6 +93,7 @@ ChannelName = Annotated[
 VariableName = Annotated[
     str, matching(r"[A-Za-z_][A-Za-z0-9_]{0,511}", "the name of an environment variable")
 ]
+JobCount = Annotated[int, Field(ge=1, le=512), NOT_BOOLEAN]  # of hosts, or of processes on each
 CaseId = Annotated[
     str, matching(r"[^\W_][\w.-]{0,63}", 'a case id: up to 64 letters, digits or "._-"')
 ]
@@ -171,8 +173,8 @@ class CaseEntry(Entry):
     launcher: Launcher = Field("process", description="What starts the script.")
     driver: Driver | None = Field(None, description="For model_trainer. Default: torchrun.")
     instance_type: InstanceChoice = Field(description="One type, or one for each accelerator.")
-    instance_count: Count = 1
-    processes_per_host: Count | None = Field(
+    instance_count: JobCount = 1
+    processes_per_host: JobCount | None = Field(
         None, description="Default: the instance's devices, else 1; for the process launcher, 1."
     )
     hyperparameters: dict[str, JsonValue] = {}
@@ -189,7 +191,7 @@ class CaseEntry(Entry):
     checkpoints: bool | str = Field(
         False, description="Copy /opt/ml/checkpoints, or the folder named here, to S3."
     )
-    volume_size: Count = Field(30, description="In GB.")
+    volume_size: Count = Field(30, le=16384, description="In GB.")
     regions: Annotated[Regions, Field(min_length=1)] | None = Field(
         None, description="Run only in these of the configured regions."
     )
@@ -202,7 +204,7 @@ class CaseEntry(Entry):
         | None
     ) = Field(None, description="Run the job as the step of a pipeline.")
     debugger: DebuggerEntry | None = Field(None, description="Attach SageMaker Debugger.")
-    needs_aws: str | None = Field(None, description="Why the case cannot pass offline.")
+    needs_aws: bool | str = Field(False, description="Why the case cannot pass offline.")
     expect: Expect = Field(Expect(), description="How the job must end, and what it must leave.")
 
     @field_validator("checkpoints")

@@ -46,6 +46,8 @@ def syntax_cause(error: MarkedYAMLError, lines: Sequence[str]) -> tuple[int, str
     at = min(error.problem_mark.line, len(lines) - 1)
     if "'\\t'" in problem or re.match(r" *\t", lines[at]):
         return at + 1, "a tab. YAML takes only spaces here."
+    if lines[at].startswith("```"):
+        return at + 1, "a Markdown fence. Remove the lines that start with ```."
     if "another document" in problem:
         return at + 1, 'a second document. Remove the "---".'
     alias = "undefined alias" in problem

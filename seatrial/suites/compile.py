@@ -1,5 +1,7 @@
 """Compiles a suite file: checks each case, and turns its folders into packages."""
 
+import glob
+import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -18,6 +20,7 @@ from seatrial.suites.overlay import regions_named, shape_faults
 from seatrial.suites.rules import EXECUTION_ID, Fault, faults
 
 _CHECKPOINTS = "/opt/ml/checkpoints"
+_LIKE_A_VERSION = r"[1-9]\d*\.[1-9]0"  # such as 2.10, whose last digit a number loses
 _SUITE_NAME = r"\w[\w .+-]{0,63}"  # what the value of a job's tag can hold
 
 
@@ -58,7 +61,7 @@ class SuiteCompiler:
             when=tuple(when for when in (suite_when, entry.when) if when != When()),
             instance_type=entry.instance_type,
             processes_per_host=entry.processes_per_host,
-            warnings=self._warnings(entry, case),
+            warnings=tuple(self._warnings(entry, case, at)),
         )
 
     def _case(self, entry: CaseEntry, at: Location) -> Case:
@@ -87,7 +90,7 @@ class SuiteCompiler:
             request=entry.request,
             pipeline=entry.pipeline and self._pipeline(entry, entry.pipeline, (*at, "pipeline")),
             debugger=entry.debugger and Debugger(**entry.debugger.model_dump()),
-            aws_only=entry.needs_aws,
+            aws_only="its suite says so" if entry.needs_aws is True else entry.needs_aws or None,
             expect=entry.expect,
         )
 
@@ -181,14 +184,17 @@ class SuiteCompiler:
             raise ValueError(f'"{paths[0]}" holds no files.')
         return merged
 
-    def _warnings(self, entry: CaseEntry, case: Case) -> tuple[str, ...]:
+    def _warnings(self, entry: CaseEntry, case: Case, at: Location) -> Iterator[str]:
         files = self._files[entry.source] if entry.source else {}
         if "requirements.txt" in files and not case.network and not case.driver:
-            return (
+            yield (
                 f"{case.id} has a requirements.txt, which AWS's toolkit installs, and no network. "
-                "Unless the image has it all, set `network: true`.",
+                "Unless the image has it all, set `network: true`."
             )
-        return ()
+        for name, value in entry.hyperparameters.items():
+            written = self.document.spelling((*at, "hyperparameters", name))
+            if re.fullmatch(_LIKE_A_VERSION, written):
+                yield f'{case.id} passes {name} as the number {value}. For text, write "{written}".'
 
 
 def _uncounted(entry: CaseEntry) -> Iterator[Fault]:
@@ -202,9 +208,9 @@ def _uncounted(entry: CaseEntry) -> Iterator[Fault]:
 
 def existing(written: str, beside: Path) -> Path:
     """The file or folder that a path in the file `beside` names."""
-    path = beside.parent / Path(written.replace("\\", "/")).expanduser()
-    if not path.exists():
-        siblings = [each.name for each in path.parent.glob("*")]
+    path = beside.parent / os.path.expanduser(written.replace("\\", "/"))
+    if not os.path.exists(path):
+        siblings = glob.glob("*", root_dir=path.parent)
         raise ValueError(
             f'"{written}" does not exist (looked for {shown(path)}).'
             + did_you_mean(path.name, siblings)

@@ -55,6 +55,10 @@ class Document:
     def error(self, location: Location, cause: str) -> UsageError:
         return UsageError(f"{self.where(location)}: {cause}")
 
+    def spelling(self, location: Location) -> str:
+        """How a number was written, or nothing if the value is no number."""
+        return self._spellings.get(tuple(location), "")
+
     def parse(self, model: type[M]) -> M:
         if self.data is None:
             raise self.error((), "the file is empty.")
@@ -113,9 +117,9 @@ class Document:
         return UsageError(f"{shown(self.path)}:{line}: {cause}")
 
     def _compose(self, text: str) -> Node | None:
-        if odd := re.search(r"^ *\xa0", text, re.MULTILINE):
+        if odd := re.search(r"^[ -]*([\w-]+:)?\xa0", text, re.MULTILINE):
             line = text.count("\n", 0, odd.start()) + 1
-            raise self._fault(line, "a non-breaking space. Indent with ordinary spaces.")
+            raise self._fault(line, "a non-breaking space. Type an ordinary space.")
         yaml = YAML(typ="safe", pure=True)
         yaml.composer.warn_double_anchors = False
         try:
@@ -148,7 +152,7 @@ class Document:
                 for name, (key, value) in pairs.items()
                 if path or not name.startswith("x-")
             }
-        value = _scalar(tag.removeprefix(_CORE_TAG), node.value)
+        value = _scalar(tag.removeprefix(_CORE_TAG), _whole_characters(node.value))
         if isinstance(value, int | float):
             self._spellings[path] = node.value
         return value
@@ -171,6 +175,11 @@ class Document:
                 )
             seen[key.value] = line
         yield from (pair for pair in node.value if pair[0].tag != f"{_CORE_TAG}merge")
+
+
+def _whole_characters(text: str) -> str:
+    """JSON, which is YAML too, escapes an emoji as two halves."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _scalar(kind: str, text: str) -> object:

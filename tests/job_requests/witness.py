@@ -28,8 +28,8 @@ _LIST_KEYS = ("ChannelName", "Name", "Key")
 
 def flat(value, path=""):
     """The leaves by dotted path. Lists of named things are keyed by name, not by position."""
-    if isinstance(value, list) and value and isinstance(value[0], dict):
-        key = next(key for key in _LIST_KEYS if key in value[0])
+    first = value[0] if isinstance(value, list) and value and isinstance(value[0], dict) else {}
+    if key := next((key for key in _LIST_KEYS if key in first), None):
         value = {item[key]: item for item in value}
     if not isinstance(value, dict):
         return {path: value}

@@ -2,10 +2,12 @@
 
 import io
 import os
+import sys
 import tarfile
 
 import pytest
 
+from seatrial.model.errors import UsageError
 from seatrial.suites import archives
 from seatrial.suites.archives import Archives
 from seatrial.suites.project import load_project, load_suite
@@ -104,7 +106,7 @@ def test_regions_without_the_data_or_the_training_plan_are_unfit(tmp_path):
 )
 def test_what_needs_aws_says_so(tmp_path, keys, reason):
     assert reason in case_of(tmp_path, **keys).needs_aws
-    assert case_of(tmp_path).needs_aws is None
+    assert case_of(tmp_path, needs_aws=False).needs_aws is None
 
 
 def test_what_an_execution_changes_becomes_a_parameter(tmp_path):
@@ -123,6 +125,13 @@ def test_what_an_execution_changes_becomes_a_parameter(tmp_path):
         ("b.py", {"epochs": 2, "lr": 3}, ("b",)),
     ]
     assert len(case.packages) == case.executions == 2
+
+
+def test_without_the_sdk_only_the_cases_that_need_it_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sagemaker.core.workflow.execution_variables", None)
+    assert case_of(tmp_path, sdk=True).sdk is None
+    with pytest.raises(UsageError, match=r"ours/one needs the SageMaker SDK.*seatrial\[sagemaker"):
+        case_of(tmp_path, sdk=True, pipeline=True)
 
 
 def test_two_cases_cannot_share_an_id(tmp_path):
@@ -149,6 +158,9 @@ def test_two_cases_cannot_share_an_id(tmp_path):
         ({"instance_type": "ml.trn2.48xlarge"}, "5: ml.trn2.48xlarge has no price"),
         ({"expect": {"status": "failed"}}, "6: expect: "),
         ({"instance_count": 0}, "7: instance_count: must be at least 1."),
+        ({"instance_count": 10**6}, "7: instance_count: must be at most 512."),
+        ({"processes_per_host": 513}, "7: processes_per_host: must be at most 512."),
+        ({"source": "x" * 300 + "/y"}, '3: "xxx'),
         ({"timeout": "5h"}, "7: timeout: must be at least 1s and at most 4h."),
         ({"when": {"version": "=>2"}}, '7: version: "=>2" is not a version or a range'),
         ({"driver": "mpi"}, '7: "driver" is only for the model_trainer launcher.'),

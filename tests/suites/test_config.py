@@ -120,6 +120,7 @@ def test_a_missing_configuration_says_what_to_do(tmp_path):
         ("    instance_types: {'*': g5.2xlarge}", '5: *: unknown instance type "g5.2xlarge". Did '),
         ("    instance_types: {'*': ml.p2.xlarge}", "5: ml.p2.xlarge has no price"),
         ("    promote: '{versoin}'", '5: promote: unknown placeholder {versoin}. Did you mean "v'),
+        ("    promote: false", "5: promote: name the tag to give"),
         ("    promote: 'a/{version}'", '5: promote: "a/{version}" cannot make a tag'),
         (
             "    promote: {version}-stable",

@@ -1,6 +1,7 @@
 """Files as people write them: what they meant, or the file, the line and the cause."""
 
 import codecs
+import json
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,15 @@ def test_scalars_keep_their_types():
     assert repr(data(written)) == repr([*meant, "3", "4", ".inf"])
 
 
+def test_json_is_yaml_too():
+    assert data(json.dumps({"a": ["é 🚀"]})) == {"a": ["é 🚀"]}
+
+
+def test_a_hyperparameter_that_looks_like_a_version_is_pointed_out(tmp_path):
+    plan = plan_of(write_project(tmp_path, SUITE + "    hyperparameters: {v: 2.10, p: 0.10}"))
+    assert plan.warnings == ('ours/one passes v as the number 2.1. For text, write "2.10".',)
+
+
 def test_anchors_and_merges():
     text = "x-a: &a {k: 1, j: 1}\nx-b: &b {k: 2, i: 2}\nm: {j: 3, <<: [*a, *b]}\nn: *a\n"
     assert data(text) == {"m": {"k": 1, "j": 3, "i": 2}, "n": {"k": 1, "j": 1}}
@@ -107,6 +117,8 @@ def test_paths_with_spaces_and_accents(tmp_path):
         ("    timeout", "\ttimeout", "7: a tab."),
         ("    timeout", "  \ttimeout", "7: a tab."),
         ("    timeout", "  \xa0 timeout", "7: a non-breaking space."),
+        ("timeout: ", "timeout:\xa0", "7: a non-breaking space."),
+        ("cases:", "```yaml\ncases:", "2: a Markdown fence."),
         ("1h30m", "20", "7: timeout: the duration 20 has no unit. Write 20s, 20m or 20h."),
         ("1h30m", "20 minutes", '7: timeout: "20 minutes" is not a duration.'),
         ("timeout", "timout", '7: unknown key "timout". Did you mean "timeout"?'),
