@@ -14,7 +14,6 @@ class Candidate(Value):
     """A case before it has met an image, which settles its instance type and its processes."""
 
     case: Case
-    description: str = ""
     when: tuple[When, ...] = ()
     instance_type: InstanceChoice
     processes_per_host: int | None = None

@@ -57,7 +57,6 @@ class SuiteCompiler:
             raise self.document.error((*at, *fault.keys), fault.cause)
         return Candidate(
             case=case,
-            description=entry.description,
             when=tuple(when for when in (suite_when, entry.when) if when != When()),
             instance_type=entry.instance_type,
             processes_per_host=entry.processes_per_host,
