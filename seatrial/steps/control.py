@@ -88,6 +88,10 @@ def _plan(
     if plan is None:
         tags = tag or ", ".join(record.tags) or "an image with no tag"
         raise UsageError(f"no rule of the repository {record.repository} matches {tags}")
+    if plan.promote_to and tag and tag not in record.tags:
+        # Otherwise whoever may start a run could release any digest, by naming a release tag.
+        warning = f"no promotion: the tag {tag} is not on this digest"
+        return plan.model_copy(update={"promote_to": None, "warnings": (*plan.warnings, warning)})
     return plan
 
 

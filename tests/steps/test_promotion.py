@@ -54,6 +54,13 @@ def test_a_partial_pass_does_not_promote(bench):
     assert (bench.finish().verdict, stable(bench)) == ("passed", None)
 
 
+def test_naming_a_tag_that_the_digest_lacks_does_not_promote(bench):
+    digest = bench.images.push(REPOSITORY, "pr-1", "an image")
+    reply = bench.ask(Start(image=ImageRef(repository=REPOSITORY, tag="v1", digest=digest)))
+    assert (bench.finish().verdict, stable(bench)) == ("passed", None)
+    assert "the tag v1 is not on this digest" in reply.warnings[-1]
+
+
 def test_a_waived_failure_does_not_promote(bench):
     bench.ending_of = lambda job: CRASH
     run_id = bench.begin(5)
