@@ -32,6 +32,7 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks.failover
+	$(BIN)/python -m benchmarks.overhead
 
 chaos: setup
 	$(BIN)/python -m benchmarks.chaos
