@@ -6,7 +6,7 @@ from contextlib import suppress
 from seatrial.evidence import ending
 from seatrial.evidence.checkpoints import check_checkpoints
 from seatrial.evidence.conditions import Conditions, Document
-from seatrial.evidence.files import check_files, read_files
+from seatrial.evidence.files import Files, check_files, read_files
 from seatrial.evidence.findings import Findings
 from seatrial.evidence.limits import Limits, Meter, Unreadable
 from seatrial.evidence.logs import Logs, check_logs
@@ -85,14 +85,16 @@ def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Condi
         with suppress(Unreadable, Refused):  # they would only have explained the failure
             logs.read(evidence, placeholders, meter)
     if findings.wants_cause:
-        findings.reason = _explained(findings.reason, job, logs)
+        findings.reason = _explained(findings.reason, job, files, logs)
     return logs.excerpt.lines
 
 
-def _explained(reason: str, job: Job, logs: Logs) -> str:
+def _explained(reason: str, job: Job, files: Files, logs: Logs) -> str:
     cause, last = logs.excerpt.cause, logs.excerpt.last_line
-    if cause and cause not in reason:
-        return f"{reason}. The log says: {cause}"
+    if cause:
+        return reason if cause in reason else f"{reason}. The log says: {cause}"
+    if job.status == "Completed" and files.all_missing:
+        return f"{reason}. It left none of its files and logged no error: did the script ever run?"
     if ending.overran(job) and logs.complete:
         return f"{reason}. Its last log line: {last}" if last else f"{reason}. It logged nothing"
     return reason

@@ -29,6 +29,10 @@ class Files:
         part, _, rest = name.partition("/")
         return part in self.listings and rest in self.listings[part].present
 
+    @property
+    def all_missing(self) -> bool:
+        return bool(self.listings) and not any(each.present for each in self.listings.values())
+
     def content(self, name: str) -> bytes:
         part, _, rest = name.partition("/")
         return self.listings[part].contents.get(rest, b"")

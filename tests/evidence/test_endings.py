@@ -41,6 +41,13 @@ def test_a_cause_on_the_first_host_is_kept_with_its_traceback():
     assert assessment.log_tail == ("Traceback", error, "… 71 lines …", *logs[-29:])
 
 
+@pytest.mark.parametrize(("files", "suspected"), [({}, True), ({"output/0": b""}, False)])
+def test_a_completed_job_that_left_nothing_is_suspected_of_never_running(files, suspected):
+    assessment = judged({"files": ["output/{rank}"]}, left(files, ["Environment ready"]))
+    assert assessment.verdict == "failed"
+    assert assessment.reason.endswith("did the script ever run?") == suspected
+
+
 def test_a_crash_that_the_toolkit_forgave_fails_and_is_named():
     crash = "terminate called after throwing an instance of 'gloo::EnforceNotMet'"
     evidence = left({"output/0": b""}, ["RuntimeError: earlier", crash, "Reporting SUCCESS"])

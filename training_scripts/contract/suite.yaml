@@ -12,7 +12,7 @@ x-fails: &fails
   marker: {file: output/planned-failure, log: about to fail as planned}
 
 x-hints:
-  - &no-toolkit the PyTorch toolkit did not set the job up; is it in the image?
+  - &no-toolkit the PyTorch toolkit is missing, or did not set the job up
 
 cases:
   - id: process
