@@ -11,7 +11,7 @@ from seatrial.cli import options
 def doctor(
     images: Annotated[
         list[str] | None,
-        Argument(metavar="[IMAGE]...", help="Check quotas for these. Default: the newest in ECR."),
+        Argument(metavar="IMAGE", help="Check quotas for these. Default: the newest in ECR."),
     ] = None,
     config: options.ConfigFile = options.DEFAULT_CONFIG,
 ) -> None:

@@ -20,10 +20,15 @@ def awaited(gate: ChosenGate, run_id: str, *, wait: bool) -> Result:
 
 
 def end_with(
-    gate: ChosenGate, result: Result, reports: Reports, *, started: bool = False
+    gate: ChosenGate,
+    result: Result,
+    reports: Reports,
+    *,
+    started: bool = False,
+    again: str | None = None,
 ) -> NoReturn:
     """A command that was only to start a run has succeeded when the run goes on."""
-    reports.write(result, gate.again(result))
+    reports.write(result, again or gate.again(result))
     if failed := [case.id for case in result.cases if case.verdict is Verdict.FAILED]:
         suggest("Read the whole log with", gate.command("logs", result.run_id, failed[0]))
     if result.verdict is None:

@@ -43,6 +43,15 @@ def later(gate: ChosenGate, result: Result) -> Result:
 
 
 @contextmanager
+def it_may_have_started(gate: ChosenGate) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, Unavailable):
+        suggest("The run may have started all the same. Look with", gate.command("list"))
+        raise
+
+
+@contextmanager
 def leaving_it_running(gate: ChosenGate, run_id: str) -> Iterator[None]:
     """However the wait is cut short, the user learns that jobs may still be billing."""
     try:

@@ -67,7 +67,7 @@ class ChosenGate:
             return self.command("rerun", result.run_id, "--failed")
         if Verdict.INCONCLUSIVE in verdicts:
             return self.command("rerun", result.run_id)
-        return self.command("run", image_name(result.image))
+        return None if result.partial else self.command("run", image_name(result.image))
 
 
 @contextmanager

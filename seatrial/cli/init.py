@@ -14,12 +14,13 @@ from typer import Argument, Option
 from seatrial.model.errors import UsageError
 
 _STARTER = Path(__file__).with_name("starter")
+_SCHEMAS = Path(__file__).parent.parent / "schemas"
 _REGIONS = ("us-west-2", "us-east-1", "us-east-2")
 _REPOSITORY = "pytorch-training"
 
 
 def init(
-    folder: Annotated[Path, Argument(metavar="[FOLDER]", help="Where to write it.")] = Path(),
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Where to write it.")] = Path(),
     name: Annotated[str, Option("--name", metavar="NAME", help="The gate's name.")] = "seatrial",
     region: Annotated[
         list[str] | None,
@@ -43,6 +44,8 @@ def init(
         create=str(repository is None).lower(),
         app=json.dumps(f"{_python()} app.py"),
     )
+    for schema in ("config.json", "suite.json"):
+        files[Path(".schemas", schema)] = (_SCHEMAS / schema).read_text(encoding="utf-8")
     if (folder / ".gitignore").exists():
         del files[Path(".gitignore")]
     if taken := [str(folder / path) for path in files if os.path.lexists(folder / path)]:

@@ -13,7 +13,7 @@ _READS_AT_ONCE = 8
 
 def list_runs(
     repository: Annotated[
-        str | None, Argument(metavar="[REPOSITORY]", help="Only this repository's runs.")
+        str | None, Argument(metavar="REPOSITORY", help="Only this repository's runs.")
     ] = None,
     limit: Annotated[int, Option("--limit", metavar="N", min=1, help="How many runs.")] = 20,
     json: options.Json = False,

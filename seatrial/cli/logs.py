@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def logs(
     run: options.RunName,
-    case: Annotated[str, Argument(metavar="[CASE]", help="A case's id, or a glob.")] = "*",
+    case: Annotated[str, Argument(metavar="CASE", help="A case's id, or a glob.")] = "*",
     follow: Annotated[
         bool, Option("--follow", "-f", help="Keep printing until the cases end.")
     ] = False,

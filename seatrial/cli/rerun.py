@@ -24,6 +24,7 @@ def rerun(
 ) -> None:
     """Run the inconclusive cases of a run again."""
     from seatrial.cli.ending import awaited, end_with
+    from seatrial.cli.following import it_may_have_started
     from seatrial.cli.gate import chosen_gate
     from seatrial.cli.messages import say
     from seatrial.cli.reports import Reports
@@ -32,7 +33,9 @@ def rerun(
     reports = Reports(json, junit, markdown, html)
     seconds = options.capacity_seconds(capacity_wait)
     with chosen_gate(config, gate) as chosen:
-        reply = chosen.send(Rerun(run_id=chosen.run_id(run), failed=failed, capacity_wait=seconds))
+        command = Rerun(run_id=chosen.run_id(run), failed=failed, capacity_wait=seconds)
+        with it_may_have_started(chosen):
+            reply = chosen.send(command)
         say(f"{'Joined' if reply.joined else 'Started'} run {reply.run_id}")
         result = awaited(chosen, str(reply.run_id), wait=not no_wait)
         end_with(chosen, result, reports, started=True)

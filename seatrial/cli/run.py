@@ -32,12 +32,13 @@ def run(
 ) -> None:
     """Start or join an image's run, and exit with its verdict."""
     from seatrial.cli.ending import awaited, end_with
-    from seatrial.cli.following import follow
+    from seatrial.cli.following import follow, it_may_have_started
     from seatrial.cli.gate import chosen_gate
     from seatrial.cli.images import parse_image
     from seatrial.cli.job_logs import save_logs
     from seatrial.cli.reports import Reports, exit_code, require_writable
     from seatrial.cli.starting import Request, start
+    from seatrial.model.verdict import Verdict
     from seatrial.suites.project import load_project, load_suite
 
     if offline:
@@ -70,10 +71,15 @@ def run(
 
     local_catalog = None if gate else load_project(config).catalog.fingerprint
     with chosen_gate(config, gate) as chosen:
-        result = awaited(chosen, start(chosen, request, local_catalog), wait=not no_wait)
+        with it_may_have_started(chosen):
+            run_id = start(chosen, request, local_catalog)
+        result = awaited(chosen, run_id, wait=not no_wait)
         if logs:
             save_logs(chosen, result, logs)
-        end_with(chosen, result, reports, started=True)
+        # A rerun would repeat the suite as it was, not as it is about to be mended.
+        being_mended = suite and result.verdict is Verdict.FAILED
+        again = chosen.command("run", image, "--suite", str(suite)) if being_mended else None
+        end_with(chosen, result, reports, started=True, again=again)
 
 
 def _refuse(why: str, **flags: object) -> None:

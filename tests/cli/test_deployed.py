@@ -120,6 +120,15 @@ def test_an_edited_suite_runs_without_a_deploy_and_a_shortage_can_be_rerun(seatr
     assert seatrial("check", image).code == 3
 
 
+def test_a_failing_suite_is_tried_again_as_it_has_been_mended(seatrial, served):
+    image, _ = pushed(served, "v2")
+    mended = SUITE.format(source=CONFIG.with_name("script")).replace("m5.4xlarge", "m5.2xlarge")
+    Path("edited.yaml").write_text(mended.replace("quick job ran", "never said"))
+    ran = seatrial("run", image, "--suite", "edited.yaml")
+    Path("edited.yaml").write_text(mended)
+    assert (ran.code, seatrial(*suggested(ran, "Run it again with")).code) == (1, 0)
+
+
 def test_ctrl_c_leaves_the_run_going_and_cancel_stops_it(seatrial, served):
     image, digest = pushed(served, "hangs")
     started = seatrial("run", image, "--no-wait", "--json")

@@ -3,7 +3,9 @@ import os
 import subprocess
 from pathlib import Path
 
+import jsonschema
 import pytest
+from ruamel.yaml import YAML
 
 from seatrial.suites.project import load_config
 
@@ -16,6 +18,14 @@ def test_a_new_project_plans_its_example_without_a_warning(seatrial):
     assert "ours/example" in [case["id"] for case in plan["cases"]]
     assert plan["warnings"] == []
     assert Path("my gate/.gitignore").read_text().startswith("cdk.out")
+
+
+@pytest.mark.parametrize("name", ["seatrial.yaml", "suites/ours.yaml"])
+def test_each_file_names_a_schema_that_accepts_it(seatrial, name):
+    seatrial("init")
+    text = Path(name).read_text()
+    schema = Path(name).parent / text.splitlines()[0].partition("$schema=")[2]
+    jsonschema.validate(YAML(typ="safe").load(text), json.loads(schema.read_text()))
 
 
 def test_the_options_reach_the_configuration(seatrial):
