@@ -1,5 +1,6 @@
 """ARNs made from names, so that no stack refers to another. Account and partition stay tokens."""
 
+import re
 from dataclasses import dataclass
 
 from aws_cdk import Aws
@@ -51,6 +52,15 @@ class Arns:
     @property
     def repositories(self) -> list[str]:
         return [self.repository(name) for name in self.deployment.repositories]
+
+    @property
+    def rule_repositories(self) -> list[str]:
+        """Where AWS keeps the images of the Debugger rules that the cases ask for."""
+        parts = (each.case.sdk for each in self.deployment.project.catalog.candidates())
+        images = {sdk.rule_images.get(self.region, "") for sdk in parts if sdk and sdk.rules}
+        addresses = filter(None, (re.match(r"(\d+)\.[^/]+/([^:@]+)", image) for image in images))
+        ecr = f"arn:{Aws.PARTITION}:ecr:{self.region}"
+        return sorted(f"{ecr}:{address[1]}:repository/{address[2]}" for address in addresses)
 
     def role(self, role: Role) -> str:
         return self._names.role_arn(role, Aws.PARTITION, Aws.ACCOUNT_ID, self.region)

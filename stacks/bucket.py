@@ -9,7 +9,8 @@ from constructs import Construct
 from seatrial.model.settings import ISOLATED, NETWORKED, PACKAGES
 
 from .arns import Arns
-from .grants import acknowledge
+from .job_roles import WRITE_EVIDENCE
+from .linters import acknowledge
 from .retention import keep
 
 
@@ -49,7 +50,7 @@ def _admit(bucket: s3.Bucket, job_role: str, arns: Arns) -> None:
     for effect, actions, resources in [
         (iam.Effect.ALLOW, ["s3:ListBucket"], [arns.bucket]),
         (iam.Effect.ALLOW, ["s3:GetObject"], [arns.objects(PACKAGES), *evidence]),
-        (iam.Effect.ALLOW, ["s3:PutObject", "s3:AbortMultipartUpload"], evidence),
+        (iam.Effect.ALLOW, WRITE_EVIDENCE, evidence),
         (iam.Effect.DENY, ["s3:Put*", "s3:Delete*"], [arns.bucket, arns.objects(PACKAGES)]),
     ]:
         bucket.add_to_resource_policy(

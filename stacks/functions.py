@@ -15,7 +15,8 @@ from seatrial.model.names import Step
 
 from .bundle import PYTHON_VERSION, write_bundle
 from .deployment import Deployment
-from .grants import acknowledge, allow
+from .grants import allow
+from .linters import accept_dependency_on_role, acknowledge
 from .retention import log_group
 from .step_grants import step_grants
 
@@ -82,4 +83,5 @@ class Functions(Construct):
             },
         )
         acknowledge(function, "L1", "The bundle's compiled libraries are built for this version.")
+        accept_dependency_on_role(function)
         return function

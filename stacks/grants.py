@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from aws_cdk import Acknowledgment, Aws, Validations
+from aws_cdk import Aws
 from aws_cdk import aws_iam as iam
-from constructs import IConstruct
+
+from .linters import acknowledge
 
 NO_RESOURCE = "These actions cannot be limited to a resource."
 OWN_WORKLOADS = "Workloads are named as they are created, with this gate's prefix."
@@ -47,11 +48,6 @@ def allow(holder: iam.Role | iam.ManagedPolicy, grants: Iterable[Grant]) -> None
 def passing_to_sagemaker(roles: Sequence[str]) -> Grant:
     only_sagemaker = {"StringEquals": {"iam:PassedToService": "sagemaker.amazonaws.com"}}
     return Grant(["iam:PassRole"], roles, conditions=only_sagemaker)
-
-
-def acknowledge(construct: IConstruct, rule: str, reason: str) -> None:
-    """Accepts one of cdk-nag's findings on one construct."""
-    Validations.of(construct).acknowledge(Acknowledgment(id=f"AwsSolutions-{rule}", reason=reason))
 
 
 def _as_reported(arn: str) -> str:

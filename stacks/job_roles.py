@@ -17,6 +17,8 @@ from .grants import (
     passing_to_sagemaker,
 )
 
+# SageMaker mirrors the checkpoint folder, deletions too.
+WRITE_EVIDENCE = ["s3:AbortMultipartUpload", "s3:DeleteObject", "s3:PutObject"]
 # What SageMaker needs to put a job's instances in a VPC.
 _NETWORK_INTERFACES = [
     "ec2:CreateNetworkInterface",
@@ -57,18 +59,30 @@ def _job(arns: Arns, *, network: bool) -> list[Grant]:
     job_metrics = {"StringEquals": {"cloudwatch:namespace": JOB_LOG_GROUP}}
     return [
         Grant(["ecr:GetAuthorizationToken"], ["*"], NO_RESOURCE),
-        Grant(pull, arns.repositories),
+        Grant(pull, [*arns.repositories, *arns.rule_repositories]),
         Grant(["s3:ListBucket"], [arns.bucket]),
         Grant(["s3:GetObject"], [arns.objects(PACKAGES), evidence], OWN_OBJECTS),
-        Grant(["s3:PutObject", "s3:AbortMultipartUpload"], [evidence], OWN_OBJECTS),
+        Grant(WRITE_EVIDENCE, [evidence], OWN_OBJECTS),
         Grant(["logs:CreateLogGroup", "logs:DescribeLogStreams"], arns.job_log_group, JOB_LOGS),
         Grant(["logs:CreateLogStream", "logs:PutLogEvents"], [log_streams], JOB_LOGS),
         Grant(["cloudwatch:PutMetricData"], ["*"], NO_RESOURCE, job_metrics),
         Grant(["s3:ListBucket"], data_buckets),
         Grant(["s3:GetObject"], data, "A channel is every object under the prefix that it names."),
+        *_rule_logs(arns),
         *_own_key(arns),
         *_own_network(arns),
     ]
+
+
+def _rule_logs(arns: Arns) -> list[Grant]:
+    """Debugger evaluates each rule in a processing job, under the training job's role."""
+    write = ["logs:CreateLogGroup", "logs:CreateLogStream", "logs:PutLogEvents"]
+    group = arns.of("logs", "log-group:/aws/sagemaker/ProcessingJobs*")
+    return (
+        [Grant([*write, "logs:DescribeLogStreams"], [group], JOB_LOGS)]
+        if arns.rule_repositories
+        else []
+    )
 
 
 def _own_key(arns: Arns) -> list[Grant]:

@@ -15,7 +15,8 @@ from seatrial.model.names import Step
 
 from .arns import Arns
 from .functions import SHAPES, Functions
-from .grants import NO_RESOURCE, OWN_EXECUTIONS, Grant, acknowledge, allow
+from .grants import NO_RESOURCE, OWN_EXECUTIONS, Grant, allow
+from .linters import accept_dependency_on_role, acknowledge
 from .retention import log_group
 
 # A backstop, past which the reaper takes over. The steps end a case long before.
@@ -90,6 +91,7 @@ class _Machine(Construct):
         )
         acknowledge(machine, "SF1", "Errors are logged. The rest is polling, kept in the history.")
         acknowledge(machine, "SF2", "Run and case ids in the steps' logs serve as the trace.")
+        accept_dependency_on_role(machine)
         return machine
 
 
@@ -181,7 +183,7 @@ class RunMachine(_Machine):
         _retry(case, _START_FAULTS)
         # A case that broke has its jobs stopped at once, and the other cases go on.
         record = self._task("record", {**ids, "error": "{% $states.input.error %}"})
-        record.add_catch(sfn.Pass.jsonata(self, "LeftToConclude", outputs="unrecorded"))
+        record.add_catch(sfn.Pass.jsonata(self, "LeftToConclude", outputs={}))
         case.add_catch(record, outputs={**ids, "error": _ERROR})
         executions = self._home.executions(self._home.deployment.names.case_machine)
         completions = "rule/StepFunctionsGetEventsForStepFunctionsExecutionRule"

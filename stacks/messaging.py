@@ -8,7 +8,7 @@ from constructs import Construct
 
 from seatrial.model.names import Names
 
-from .grants import acknowledge
+from .linters import acknowledge
 
 
 class Messaging(Construct):

@@ -29,8 +29,9 @@ class Emulator:
 
     def __init__(self, home_region: str) -> None:
         self.home_region = home_region
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port: int = probe.getsockname()[1]
+        self._reservation = socket.socket()  # Holds the port until the emulator takes it.
+        self._reservation.bind(("127.0.0.1", 0))
+        self.port: int = self._reservation.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         self._clients: dict[tuple[str, str, str | None], Any] = {}
         self._lock = Lock()
@@ -60,10 +61,12 @@ class Emulator:
         }
         settings = json.dumps({"scratch": str(scratch), "without": list(without)})
         log = scratch / "emulator.log"
+        python = tools.emulator().python
+        self._reservation.close()
         with (
             log.open("w") as output,
             subprocess.Popen(  # Leaving the block closes its standard input, and waits.
-                [tools.emulator().python, "-m", "patches", settings],
+                [python, "-m", "patches", settings],
                 cwd=Path(__file__).parent,
                 env=variables,
                 stdin=subprocess.PIPE,
