@@ -117,7 +117,8 @@ def _case_result(row: CaseRun, attempts: list[Attempt], *, waived: bool) -> Case
 
 def _doing(row: CaseRun, attempts: list[Attempt]) -> str:
     if row.draft:
-        return "waiting for its other attempts to stop"
+        live = any(attempt.outcome is None for attempt in attempts)
+        return "waiting for its jobs to stop" if live else "recording the verdict"
     for attempt in attempts:
         if attempt.contends:
             return "checking the evidence" if attempt.outcome else f"running in {attempt.region}"
