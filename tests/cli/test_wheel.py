@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from uv import find_uv_bin
@@ -12,13 +13,12 @@ from tests.cli.builders import ROOT, Outcome
 
 pytestmark = pytest.mark.heavy
 
-SOURCES = ("seatrial", "stacks", "lambda", "training_scripts")
-
 
 def install_wheel(folder):
     """Returns the command. It builds a copy, as setuptools leaves files where it builds."""
     source, venv = folder / "source", folder / "venv"
-    for name in SOURCES:
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    for name in project["tool"]["setuptools"]["package-dir"].values():
         shutil.copytree(ROOT / name, source / name)
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
