@@ -21,6 +21,8 @@ from seatrial.model.settings import Settings
 from seatrial.model.verdict import Assessment, RanOn, inconclusive
 
 _LIMITS = Limits()
+# Such a failure reason is mostly a command line or a traceback, so a logged cause replaces it.
+_TOOLKIT_FAILURES = ("ExecuteUserScriptError", "Framework Error")
 _DEVICES = {"gpu": "GPUs", "neuron": "Neuron cores"}
 
 
@@ -85,12 +87,16 @@ def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Condi
         with suppress(Unreadable, Refused):  # they would only have explained the failure
             logs.read(evidence, placeholders, meter)
     if findings.wants_cause:
-        findings.reason = _explained(findings.reason, job, files, logs)
+        findings.reason = _explained(findings, case, job, files, logs)
     return logs.excerpt.lines
 
 
-def _explained(reason: str, job: Job, files: Files, logs: Logs) -> str:
+def _explained(findings: Findings, case: Case, job: Job, files: Files, logs: Logs) -> str:
+    reason = findings.reason
     cause, last = logs.excerpt.cause, logs.excerpt.last_line
+    by_toolkit = any(mark in job.failure_reason for mark in _TOOLKIT_FAILURES)
+    if cause and by_toolkit and ending.failed_unexpectedly(case, job):
+        return f"{findings.prefix}the job failed: {cause}"
     if cause:
         return reason if cause in reason else f"{reason}. The log says: {cause}"
     if job.status == "Completed" and files.all_missing:

@@ -22,13 +22,17 @@ def ran_its_course(job: Job) -> bool:
     return job.status in ("Completed", "Failed") or overran(job)
 
 
+def failed_unexpectedly(case: Case, job: Job) -> bool:
+    return job.status == "Failed" and case.expect.status != "failed" and not overran(job)
+
+
 def check_status(case: Case, job: Job, findings: Findings) -> None:
     if overran(job):
         detail = f"the job hung or was too slow: it ran past its {duration(case.timeout)} timeout"
     elif job.status.lower() == case.expect.status:
         findings.passed("status", f"the job {case.expect.status}, as expected")
         return
-    elif job.status == "Failed":
+    elif failed_unexpectedly(case, job):
         detail = f"the job failed: {one_line(job.failure_reason) or 'it gave no reason'}"
     else:
         detail = (

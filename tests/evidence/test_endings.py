@@ -16,7 +16,7 @@ def test_a_completed_job_passes_a_case_that_checks_only_its_status():
     assert (assessment.verdict, assessment.log_tail) == ("passed", ())
 
 
-def test_a_failed_job_fails_with_its_reason_the_logged_cause_and_the_tail():
+def test_a_failed_job_fails_with_the_logged_cause_its_failure_reason_and_the_tail():
     logs = [
         "[rank1]: RuntimeError: Connection closed by peer",
         "    raise ValueError: not this source line",
@@ -25,11 +25,42 @@ def test_a_failed_job_fails_with_its_reason_the_logged_cause_and_the_tail():
     ]
     assessment = judged({}, left(logs=logs, job=FAILED))
     assert assessment.verdict == "failed"
-    assert assessment.reason == (
-        "the job failed: AlgorithmError: ExecuteUserScriptError. "
-        "The log says: ModuleNotFoundError: No module named 'mpi4py'"
-    )
+    assert assessment.reason == "the job failed: ModuleNotFoundError: No module named 'mpi4py'"
+    assert assessment.checks[0].detail == f"the job failed: {FAILED.failure_reason}"
     assert assessment.log_tail == tuple(logs)
+
+
+@pytest.mark.parametrize(
+    "pieces", [["KeyError", ":", "'a'"], ["KeyError:", "'a'"], ["KeyError", ": 'a'"]]
+)
+def test_an_exception_that_the_toolkit_split_is_put_together(pieces):
+    assert judged({}, left(logs=pieces, job=FAILED)).reason == "the job failed: KeyError: 'a'"
+
+
+def test_a_failure_reason_of_the_images_own_is_kept():
+    job = replace(FAILED, failure_reason="no data")
+    reason = judged({}, left(logs=["cache not found"], job=job)).reason
+    assert reason == "the job failed: no data. The log says: cache not found"
+
+
+TOOLKIT_START = [
+    "2026-12-25 05:44:26,322 sagemaker-training-toolkit INFO     smdistributed not found",
+    "Training Env:",
+    *["SM_HP_MODE=fatal"] * 100,
+    "Invoking script with the following command:",
+]
+
+
+def test_the_toolkits_chatter_is_neither_a_cause_nor_the_tail():
+    assessment = judged({}, left(logs=[*TOOLKIT_START, "mine"], job=FAILED))
+    assert assessment.reason == f"the job failed: {FAILED.failure_reason}"
+    assert assessment.log_tail == (*TOOLKIT_START[:2], TOOLKIT_START[-1], "mine")
+
+
+def test_mpiruns_own_complaint_is_a_cause():
+    logs = [*TOOLKIT_START, "-" * 74, "There are not enough", "slots.", "", "Try more.", "-" * 74]
+    reason = judged({}, left(logs=logs, job=FAILED)).reason
+    assert reason == "the job failed: mpirun: There are not enough slots."
 
 
 def test_a_cause_on_the_first_host_is_kept_with_its_traceback():
@@ -37,7 +68,7 @@ def test_a_cause_on_the_first_host_is_kept_with_its_traceback():
     error = f"{tag}KeyError{tag}: {tag}'rank'"
     logs = ["Traceback", error, *(f"line {n}" for n in range(100))]
     assessment = judged({}, left(logs=logs, job=FAILED))
-    assert assessment.reason.endswith("The log says: KeyError: 'rank'")
+    assert assessment.reason == "the job failed: KeyError: 'rank'"
     assert assessment.log_tail == ("Traceback", error, "… 71 lines …", *logs[-29:])
 
 
