@@ -2,8 +2,7 @@
 
 import json
 import os
-import shutil
-import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Awaitable, Callable
@@ -64,8 +63,10 @@ def add_controls() -> None:
 def end_with_parent(scratch: str) -> None:
     while os.read(sys.stdin.fileno(), 1):
         pass
-    shutil.rmtree(scratch, ignore_errors=True)
-    os.killpg(0, signal.SIGKILL)  # This process leads a group that holds only it and its Lambdas.
+    # This process leads a group that holds only it and its Lambdas. They die before their files
+    # are removed, since they would write more, so the work is done from outside the group.
+    script = 'kill -s KILL -- "-$1"; rm -rf -- "$2"'
+    subprocess.run(["sh", "-c", script, "sh", str(os.getpid()), scratch], start_new_session=True)
 
 
 def main() -> None:
