@@ -77,7 +77,7 @@ def test_a_caller_needs_the_action_the_tags_and_the_role_that_it_passes(account,
         client = served.client_for(REGION, account.new_role(needed - {missing}))
         code, message = refusal(client.create_training_job, **sent)
         assert (code, missing in message) == ("AccessDeniedException", True)
-    assert {call.action for call in served.endpoint.calls if not call.allowed} == needed
+    assert served.endpoint.jobs() == []
     arn = served.client_for(REGION, account.new_role(needed)).create_training_job(**sent)
     assert served.client.list_tags(ResourceArn=arn["TrainingJobArn"])["Tags"] == sent["Tags"]
 

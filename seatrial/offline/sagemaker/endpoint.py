@@ -19,7 +19,7 @@ from seatrial.offline.sagemaker.client import Client
 from seatrial.offline.sagemaker.fate import Fate
 from seatrial.offline.sagemaker.hosted import HostedRunner, Machine
 from seatrial.offline.sagemaker.job import TrainingJob
-from seatrial.offline.sagemaker.permissions import Call, Caller, Permissions
+from seatrial.offline.sagemaker.permissions import Caller, Permissions
 from seatrial.offline.sagemaker.pipeline import Pipeline
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scenario import Scenario
@@ -46,14 +46,13 @@ class Endpoint:
         emulator: Emulator,
         hosts: Hosts,
         folder: Path,
-        scenario: Scenario | None = None,
         jobs_at_once: int | None = None,
     ) -> None:
         self._emulator = emulator
         self._permissions = Permissions(emulator, _ACCOUNT)
         self._lock = Lock()
         self._closing = Event()
-        self._fate_of = (scenario or Scenario()).player()
+        self._fate_of = Scenario().player()
         slots = Semaphore(jobs_at_once or _cores())
         self._runner = HostedRunner(
             Machine(emulator, self._permissions, hosts, folder, slots, self._up_to_date)
@@ -100,11 +99,6 @@ class Endpoint:
         """Those that have not been deleted."""
         with self._lock:
             return self._model.pipelines()
-
-    @property
-    def calls(self) -> list[Call]:
-        """What IAM was asked about callers, pipelines' roles and jobs' pulls, and what it said."""
-        return self._permissions.calls
 
     @contextmanager
     def _up_to_date(self) -> Iterator[None]:

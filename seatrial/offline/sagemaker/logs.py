@@ -3,8 +3,9 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
+
+from botocore.exceptions import ClientError
 
 from seatrial.model.names import JOB_LOG_GROUP
 
@@ -45,13 +46,20 @@ class LogWriter:
 
     def _stream(self, host: str) -> str:
         if not self._streams:
-            with suppress(self._client.exceptions.ResourceAlreadyExistsException):
-                self._client.create_log_group(logGroupName=JOB_LOG_GROUP)
+            self._create_group()
         if host not in self._streams:
             name = f"{self._job_name}/{host}-{int(time.time())}"
             self._client.create_log_stream(logGroupName=JOB_LOG_GROUP, logStreamName=name)
             self._streams[host] = name
         return self._streams[host]
+
+    def _create_group(self) -> None:
+        try:
+            self._client.create_log_group(logGroupName=JOB_LOG_GROUP)
+        except ClientError as refusal:
+            # By code: threads that share a client can each get classes of their own from it.
+            if refusal.response["Error"]["Code"] != "ResourceAlreadyExistsException":
+                raise
 
 
 def _batches(events: list[Event]) -> Iterator[list[Event]]:

@@ -1,4 +1,4 @@
-"""IAM for the calls that the emulator never sees: it is asked about each, and each is recorded."""
+"""IAM for the calls that the emulator never sees: it is asked about each of them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,15 +17,6 @@ _PULL_ACTIONS = (
 
 
 @dataclass(frozen=True)
-class Call:
-    access_key: str
-    region: str
-    action: str
-    resource: str
-    allowed: bool
-
-
-@dataclass(frozen=True)
 class Caller:
     access_key: str
     region: str
@@ -37,12 +28,6 @@ class Permissions:
     def __init__(self, emulator: Emulator, account: str) -> None:
         self._emulator = emulator
         self._account = account
-        self._calls: dict[Call, None] = {}
-
-    @property
-    def calls(self) -> list[Call]:
-        """Each distinct call, in the order of its first time."""
-        return list(self._calls)
 
     def as_role(self, role_arn: str, region: str) -> Caller:
         return Caller(self._emulator.access_key(role_arn), region)
@@ -65,9 +50,7 @@ class Permissions:
     def _require(
         self, caller: Caller, action: str, resource: str, context: Mapping[str, Any]
     ) -> None:
-        allowed = self._emulator.allows(caller.access_key, caller.region, action, resource, context)
-        self._calls[Call(caller.access_key, caller.region, action, resource, allowed)] = None
-        if not allowed:
+        if not self._emulator.allows(caller.access_key, caller.region, action, resource, context):
             raise errors.error(
                 action.partition(":")[2],
                 "AccessDeniedException",

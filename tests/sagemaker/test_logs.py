@@ -1,0 +1,14 @@
+from unittest.mock import Mock
+
+from seatrial.offline.sagemaker import errors
+from seatrial.offline.sagemaker.logs import LogWriter
+
+
+def test_a_group_that_exists_is_known_by_its_code_whatever_the_class_of_the_error():
+    client = Mock(spec=["create_log_group", "create_log_stream", "put_log_events"])
+    client.create_log_group.side_effect = errors.error("Any", "ResourceAlreadyExistsException", "")
+    log = LogWriter(client, "job")
+    log.write("algo-1", "a line")
+    log.flush()
+    [event] = client.put_log_events.call_args.kwargs["logEvents"]
+    assert event["message"] == "a line"
