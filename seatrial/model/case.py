@@ -190,7 +190,7 @@ class Case(Value):
         if self.aws_only:
             return self.aws_only
         if self.debugger and self.debugger.rules:
-            return "Debugger's rules are closed code that runs only on AWS"
+            return "Debugger's rules are closed code"
         return _AWS_ONLY_LAUNCHERS.get(self.launcher)
 
     def unfit(self, region: str) -> str | None:
