@@ -47,8 +47,8 @@ def test_times_modes_litter_and_the_folders_place_change_nothing(tmp_path):
 
 
 def test_sources_are_merged_without_the_suite_file(tmp_path):
-    suite = suite_text({"source": [".", "../shared", "../tools/run.sh"]})
-    write_project(tmp_path, files={"shared/lib/x.py": "", "tools/run.sh": "#!/bin/sh"})
+    suite = suite_text({"source": [".", "../common", "../tools/run.sh"]})
+    write_project(tmp_path, files={"common/lib/x.py": "", "tools/run.sh": "#!/bin/sh"})
     path = write_project(tmp_path, files={"code/ours.yaml": suite, "code/c.yaml": ""})
     path.write_text(path.read_text().replace("./ours", "./code/ours"))
     assert packed(path) == {"c.yaml": 0o644, "lib/x.py": 0o644, "run.sh": 0o755, "train.py": 0o644}
