@@ -31,9 +31,10 @@ SCENARIO = Scenario(
 
 
 def simulated(catalog):
+    quick = SimulatedRunner(lambda job: Ending(1))
     world = World(
         catalog,
-        Conditions(fate_of=SCENARIO.player(), runner=SimulatedRunner(lambda job: Ending(1))),
+        Conditions(fate_of=SCENARIO.player(), runner=quick, stop_seconds=0.5),
         lambda job: Leavings({"model/rank-0.json": b"{}"}),
         settings_for((HOME, AWAY), OFFLINE_TIMINGS),
     )
