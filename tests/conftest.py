@@ -1,6 +1,7 @@
 """Keeps every test away from AWS, metadata addresses and telemetry."""
 
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -18,6 +19,9 @@ os.environ.update(
     CDK_DISABLE_CLI_TELEMETRY="true",
     CDK_DISABLE_VERSION_CHECK="true",
 )
+
+# Tests that a shell started with `&` ignore SIGINT, and so would the commands that they interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -72,12 +72,7 @@ def fresh(prefix):
 @contextmanager
 def in_the_background(*arguments):
     """A command in a process of its own, which is ended if the test leaves it or waits too long."""
-    # Tests that a shell started with `&` ignore SIGINT, and their children would too.
-    program = (
-        "import signal, seatrial.cli;"
-        "signal.signal(signal.SIGINT, signal.default_int_handler); seatrial.cli.main()"
-    )
-    command = [sys.executable, "-c", program, *map(str, arguments)]
+    command = [Path(sys.executable).with_name("seatrial"), *map(str, arguments)]
     with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True) as process:
         watchdog = threading.Timer(900, process.terminate)
         watchdog.start()

@@ -141,7 +141,6 @@ def test_nothing_outlives_the_parent(hosts, tmp_path, ending, request):
         env={**os.environ, "WORD": word},
         stdout=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as parent:
         assert parent.stdout.read(6) == b"up\nup\n"
         assert processes_with(word)
