@@ -4,6 +4,10 @@ BIN := .venv/bin
 # Without cached bytecode every command recompiles boto3 and the CDK.
 unexport PYTHONDONTWRITEBYTECODE
 
+# The scripts import frameworks that only the images have.
+WITHOUT_FRAMEWORKS := --cache-dir .mypy_cache/scripts --explicit-package-bases \
+	--ignore-missing-imports --allow-subclassing-any --no-warn-return-any --no-warn-unused-configs
+
 .PHONY: setup demo test test-heavy lint bench chaos gallery lock
 
 setup: .venv/.installed
@@ -29,6 +33,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	MYPYPATH=training_scripts/common $(BIN)/mypy $(WITHOUT_FRAMEWORKS) training_scripts images
 
 bench: setup
 	$(BIN)/python -m benchmarks.failover
