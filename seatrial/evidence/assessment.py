@@ -100,6 +100,8 @@ def _explained(findings: Findings, case: Case, job: Job, files: Files, logs: Log
     if cause:
         return reason if cause in reason else f"{reason}. The log says: {cause}"
     if job.status == "Completed" and files.all_missing:
+        if logs.matched_any:  # the script ran, so it may have written elsewhere
+            return f"{reason}. Write output/ files to /opt/ml/output/data, model/ to /opt/ml/model"
         return f"{reason}. It left none of its files and logged no error: did the script ever run?"
     if ending.overran(job) and logs.complete:
         return f"{reason}. Its last log line: {last}" if last else f"{reason}. It logged nothing"

@@ -52,6 +52,11 @@ class Logs:
     series: dict[str, Series] = field(default_factory=dict)
     excerpt: Excerpt = field(default_factory=Excerpt)
 
+    @property
+    def matched_any(self) -> bool:
+        measured = any(each.last is not None for each in self.series.values())
+        return measured or bool(self.first_matches)
+
     def read(self, evidence: Evidence, placeholders: Placeholders, meter: Meter) -> None:
         expect, limits = placeholders.case.expect, meter.limits
         markers = [expect.marker.log] if expect.marker else []

@@ -79,6 +79,18 @@ def test_a_completed_job_that_left_nothing_is_suspected_of_never_running(files, 
     assert assessment.reason.endswith("did the script ever run?") == suspected
 
 
+@pytest.mark.parametrize(
+    "sign_of_life", [{"logs": ["loss"]}, {"metrics": {"loss": {"regex": r"loss=(\S+)", "max": 2}}}]
+)
+def test_a_script_that_ran_and_left_nothing_is_told_where_files_go(sign_of_life):
+    assessment = judged({"files": ["output/report.json"], **sign_of_life}, left({}, ["loss=1"]))
+    assert assessment.verdict == "failed"
+    assert assessment.reason == (
+        "the job did not leave output/report.json. "
+        "Write output/ files to /opt/ml/output/data, model/ to /opt/ml/model"
+    )
+
+
 def test_a_crash_that_the_toolkit_forgave_fails_and_is_named():
     crash = "terminate called after throwing an instance of 'gloo::EnforceNotMet'"
     evidence = left({"output/0": b""}, ["RuntimeError: earlier", crash, "Reporting SUCCESS"])
