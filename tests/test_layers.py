@@ -26,7 +26,7 @@ def imports_of(folder):
                 yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize("folder", MAY_IMPORT)
+@pytest.mark.parametrize("folder", sorted(MAY_IMPORT))
 def test_a_layer_imports_only_those_below_it(folder):
     layers = {name.split(".")[1] for name in imports_of(folder) if name.startswith("seatrial.")}
     assert layers <= MAY_IMPORT[folder]
