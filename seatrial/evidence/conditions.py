@@ -14,7 +14,7 @@ from seatrial.evidence.limits import Meter
 from seatrial.evidence.placeholders import Expansion, Meanings, fill_text, fill_value
 from seatrial.evidence.values import at, identical, is_number, total
 from seatrial.evidence.wording import shown
-from seatrial.model.expect import Condition
+from seatrial.model.expect import IMAGE_VERSIONS, Condition
 from seatrial.model.settings import Settings
 from seatrial.model.verdict import RanOn
 
@@ -78,7 +78,7 @@ class Conditions:
             self.findings.note(f"{path} was not checked: a sandbox does not run the image itself.")
             return False
         trait = documents[0].source.meanings["version"]
-        if condition.version == "{version}" and not _RELEASE.match(str(trait)):
+        if condition.version in IMAGE_VERSIONS and not _RELEASE.match(str(trait)):
             self.findings.note(f"{path} was not checked: the image's version trait is not known.")
             return False
         return True
@@ -120,8 +120,9 @@ def _version_complaints(wanted: str, value: Any, meanings: Meanings) -> Iterator
     trait = _RELEASE.match(str(meanings["version"]))
     if not found:
         yield f"is {shown(value)}, which is not a version"
-    elif wanted == "{version}" and trait:
-        if Version(found[1]) not in SpecifierSet(f"=={trait[1]}.*"):
+    elif wanted in IMAGE_VERSIONS and trait:
+        shared = ".".join(trait[1].split(".")[: IMAGE_VERSIONS[wanted]])
+        if Version(found[1]) not in SpecifierSet(f"=={shared}.*"):
             yield f"is {shown(value)}, but the image's version is {meanings['version']}"
     elif Version(found[1]) not in SpecifierSet(wanted):
         yield f"is {shown(value)}, not {wanted}"

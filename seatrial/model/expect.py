@@ -21,6 +21,8 @@ _PLACEHOLDERS = (
     "execution",
 )
 PLAIN_PATH = re.compile(r"[\w-]+(\.[\w-]+)*")  # any other path is JMESPath
+# How many parts of the image's version a library must share, where None is all that it has.
+IMAGE_VERSIONS = {"{version}": None, "~{version}": 2}
 
 
 def is_per_rank(template: str) -> bool:
@@ -90,13 +92,14 @@ def _known_functions(node: Any) -> None:
 
 
 def _version(text: str) -> str:
-    if text != "{version}":
+    if text not in IMAGE_VERSIONS:
         from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
         try:
             SpecifierSet(text or "empty")
         except InvalidSpecifier:
-            raise ValueError(f'"{text}" must be "{{version}}" or a range such as ">=2.1"') from None
+            allowed = '"{version}", "~{version}" or a range such as ">=2.1"'
+            raise ValueError(f'"{text}" must be {allowed}') from None
     return text
 
 
@@ -144,7 +147,8 @@ class Condition(_Bounded):
     one_of: tuple[Template, ...] = ()
     matches: Pattern | None = Field(None, description="A regular expression found in a string.")
     version: Annotated[str, AfterValidator(_version)] | None = Field(
-        None, description='The version of a library of the image: ">=2.1", or "{version}".'
+        None,
+        description='A library\'s version: ">=2.1", "{version}", or "~{version}" for any patch.',
     )
     falls_to: float | None = Field(
         None, gt=0, le=1, description="A list of numbers ends below this share of its first."

@@ -25,7 +25,7 @@ def healthy_ranks(case):
             "host": f"algo-{rank // per_host + 1}",
             "accelerator": case.accelerator,
             "launcher": "mpirun",
-            "libraries": {"torch_xla": "2.9.0"},
+            "libraries": {"torch": "2.9.1", "torch_xla": "2.9.0"},
             "sent": [rank + 1],
             "all_reduce": total,
             "large_sent": [rank + 1],
@@ -38,11 +38,12 @@ def healthy_ranks(case):
 @pytest.mark.parametrize(
     ("last_rank", "reason"),
     [
-        ({}, "all 9 checks hold on 64 ranks"),
+        ({}, "all 10 checks hold on 64 ranks"),
         ({"accelerator": "cpu"}, "XLA ran on the wrong device"),
         ({"world_size": 32}, "the ranks did not all meet"),
         ({"all_reduce": [64]}, "the all-reduce gives wrong sums"),
         ({"libraries": {}}, "the image lacks a usable torch-xla"),
+        ({"libraries": {"torch": "2.8.0", "torch_xla": "2.9.0"}}, "PyTorch is not the version"),
     ],
 )
 def test_each_of_64_neuron_cores_counts(last_rank, reason):

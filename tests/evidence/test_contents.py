@@ -91,27 +91,29 @@ def test_condition(condition, right, wrong):
 
 
 @pytest.mark.parametrize(
-    ("claimed", "found", "verdict"),
+    ("wanted", "claimed", "found", "verdict"),
     [
-        ("2.9", "2.9.1+cu128", "passed"),
-        ("2.9.0", "2.9", "passed"),
-        ("2.9.0", "2.9.1", "failed"),
-        ("2.1", "2.10.0", "failed"),
+        ("{version}", "2.9", "2.9.1+cu128", "passed"),
+        ("{version}", "2.9.0", "2.9", "passed"),
+        ("{version}", "2.9.0", "2.9.1", "failed"),
+        ("{version}", "2.1", "2.10.0", "failed"),
+        ("~{version}", "2.9.0", "2.9.1", "passed"),
+        ("~{version}", "2.9.0", "2.8.0", "failed"),
+        ("~{version}", "2.1.0", "2.10.0", "failed"),
     ],
 )
 @pytest.mark.parametrize("settings", [AWS, CONTAINER])
-def test_a_library_is_the_version_that_the_image_claims(claimed, found, verdict, settings):
-    assessment = check_one(
-        {"version": "{version}"}, found, image_version=claimed, settings=settings
-    )
+def test_a_library_is_the_version_that_the_image_claims(wanted, claimed, found, verdict, settings):
+    assessment = check_one({"version": wanted}, found, image_version=claimed, settings=settings)
     assert assessment.verdict == verdict
 
 
 @pytest.mark.parametrize(
     ("fields", "why"), [({"settings": SANDBOX, "image_version": "1.0"}, "sandbox"), ({}, "trait")]
 )
-def test_a_version_that_cannot_be_checked_is_noted_and_not_counted(fields, why):
-    assessment = check_one({"version": "{version}"}, "2.9", accelerator="cpu", **fields)
+@pytest.mark.parametrize("wanted", ["{version}", "~{version}"])
+def test_a_version_that_cannot_be_checked_is_noted_and_not_counted(wanted, fields, why):
+    assessment = check_one({"version": wanted}, "2.9", accelerator="cpu", **fields)
     assert assessment.verdict == "passed"
     assert [check.name for check in assessment.checks] == ["status", "output/a.json"]
     assert why in assessment.notes[0]

@@ -24,6 +24,8 @@ x-place: &place
   host: "{host}"
   accelerator: {equals: "{accelerator}", hint: XLA ran on the wrong device}
   libraries.torch_xla: {version: ">=2.1", hint: the image lacks a usable torch-xla}
+  # Neuron's packages choose PyTorch's patch release, so the tag may not have it.
+  libraries.torch: {version: "~{version}", hint: PyTorch is not the version that the image claims}
 
 x-exact-sum: &exact-sum
   contents:
