@@ -82,11 +82,17 @@ def test_an_image_keeps_its_own_code_and_user(podman, tmp_path):
     assert ran.model == {"said": "train 1234\n"}
 
 
-def test_the_demo_falls_back_to_the_reference_image(podman, reference, monkeypatch):
-    def refuse(_):
-        raise HostsError("no namespaces")
-
-    monkeypatch.setattr(SandboxHosts, "check", refuse)
+def test_the_demo_passes_with_the_reference_image_as_its_stand_in(podman, tmp_path, monkeypatch):
     monkeypatch.setenv(choice.BASE, lab.base_image(podman))
+    (tmp_path / "unshare").write_text("#!/bin/sh\nexit 1\n")  # as where namespaces are forbidden
+    (tmp_path / "unshare").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    with pytest.raises(HostsError, match="does not allow the namespaces"):
+        SandboxHosts().check()
 
-    assert choice.demo_hosts().image.name == reference
+    command = [f"{sys.prefix}/bin/seatrial", "demo", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+
+    assert done.returncode == 0, done.stderr
+    results = json.loads(done.stdout)
+    assert [(each["verdict"], each["ran_on"]) for each in results] == [("passed", "sandbox")] * 2

@@ -11,6 +11,12 @@ from seatrial.offline.hosts.sandbox import SandboxHosts
 BASE = "SEATRIAL_REFERENCE_BASE"
 
 
+class _StandInContainers(ContainerHosts):
+    """Their image is not the one that was pushed, so it must not be judged or reported as that."""
+
+    ran_on = "sandbox"
+
+
 def default_hosts() -> Hosts:
     hosts = SandboxHosts()
     hosts.check()
@@ -24,7 +30,7 @@ def demo_hosts() -> Hosts:
     except HostsError as no_sandbox:
         try:
             engine = working_engines()[0]
-            return ContainerHosts.of(ensure_reference(engine, os.environ.get(BASE)))
+            return _StandInContainers.of(ensure_reference(engine, os.environ.get(BASE)))
         except HostsError as no_containers:
             raise HostsError(
                 f"{no_sandbox}\nThe demo can use containers instead, but {no_containers}"

@@ -19,7 +19,7 @@ _NO_SHELL = "executable file not found"  # in the words of runc
 
 
 class ContainerHosts:
-    ran_on: Literal["container"] = "container"
+    ran_on: Literal["sandbox", "container"] = "container"
 
     def __init__(self, engine: Engine, image: LocalImage) -> None:
         self.engine = engine
