@@ -98,7 +98,9 @@ def _stage(case: Case, job: HostJob, archives: Mapping[str, bytes]) -> None:
     for name, package in unpacked.items():
         assert package, "there is no S3 here"
         with tarfile.open(fileobj=io.BytesIO(archives[package.sha256])) as tar:
-            tar.extractall(job.channels[name].folder, filter="data")
+            # Python has filters since 3.11.4, and Debian 12 ships 3.11.2.
+            tar.extraction_filter = getattr(tarfile, "data_filter", None)
+            tar.extractall(job.channels[name].folder)
 
 
 def _within(running: RunningJob, seconds: float) -> JobResult:
