@@ -103,5 +103,6 @@ def test_a_run_that_is_ended_mid_job_leaves_no_pipeline(gate, end):
 def assert_cleaned_up(gate, attempts):
     names = {attempt.job for attempt in attempts}
     assert names
-    assert not names & {pipeline.name for pipeline in gate.sagemaker.pipelines()}
+    # An attempt's ending is written first, and its pipeline deleted next.
+    eventually(lambda: not names & {pipeline.name for pipeline in gate.sagemaker.pipelines()})
     assert not [job.name for job in gate.sagemaker.live_jobs() if job.name.startswith(tuple(names))]
