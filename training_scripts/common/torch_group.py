@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ from typing import Any
 import job
 import torch
 import torch.distributed as dist
+
+# Imported later, as a first optimizer does, this keeps the group alive in its default arguments.
+import torch.distributed.nn
 
 # A peer that never comes must fail the job long before its timeout has been paid for.
 _PATIENCE = timedelta(minutes=5)
@@ -83,4 +87,6 @@ def joined(backend: str | None = None) -> Iterator[Group]:
     dist.init_process_group(backend, timeout=_PATIENCE)
     yield Group(dist.get_rank(), local_rank, dist.get_world_size(), device, backend)
     dist.barrier()
+    # A group that outlives this call keeps gloo's threads, which can abort the exiting process.
+    gc.collect()
     dist.destroy_process_group()
