@@ -10,7 +10,7 @@ _LEAD_UP_LINES = 30
 
 _CRASH, _EXCEPTION, _COMPLAINT, _CONSEQUENCE, _NOTHING = range(5)  # likeliest cause first
 _KINDS = {
-    _CRASH: re.compile(r"terminate called after throwing|Segmentation fault|Illegal instruction"),
+    _CRASH: re.compile(r"terminate called |Segmentation fault|Illegal instruction"),
     _EXCEPTION: re.compile(r"(Error|Exception): +\S|No module named"),
     _COMPLAINT: re.compile(
         r"^mpirun: |not found|No such file|out of memory|Killed|[Uu]nrecognized|unable to|[Ff]atal"

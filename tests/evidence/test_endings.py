@@ -57,6 +57,12 @@ def test_the_toolkits_chatter_is_neither_a_cause_nor_the_tail():
     assert assessment.log_tail == (*TOOLKIT_START[:2], TOOLKIT_START[-1], "mine")
 
 
+def test_an_abort_with_no_exception_is_a_cause_and_torchruns_summary_is_not():
+    abort = "terminate called without an active exception"
+    logs = [abort, "ChildFailedError", ":", "=" * 51, "mlp.py FAILED"]
+    assert judged({}, left(logs=logs, job=FAILED)).reason == f"the job failed: {abort}"
+
+
 def test_mpiruns_own_complaint_is_a_cause():
     logs = [*TOOLKIT_START, "-" * 74, "There are not enough", "slots.", "", "Try more.", "-" * 74]
     reason = judged({}, left(logs=logs, job=FAILED)).reason
