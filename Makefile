@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 WITHOUT_FRAMEWORKS := --cache-dir .mypy_cache/scripts --explicit-package-bases \
 	--ignore-missing-imports --allow-subclassing-any --no-warn-return-any --no-warn-unused-configs
 
-.PHONY: setup demo test test-heavy lint bench chaos gallery lock
+.PHONY: setup demo test test-heavy heavy-containers heavy-rest lint bench chaos gallery lock
 
 setup: .venv/.installed
 
@@ -26,8 +26,16 @@ demo: setup
 test: setup
 	$(BIN)/pytest -m "not heavy"
 
+# The catalog and the crowd need every core. The containers mostly wait, so the rest runs beside them.
 test-heavy: setup
-	$(BIN)/pytest -m heavy
+	$(BIN)/pytest -m heavy tests/catalog tests/e2e
+	$(MAKE) --jobs 2 --output-sync heavy-containers heavy-rest
+
+heavy-containers: setup
+	$(BIN)/pytest -m heavy tests/hosts
+
+heavy-rest: setup
+	$(BIN)/pytest -m heavy --ignore tests/catalog --ignore tests/e2e --ignore tests/hosts
 
 lint: setup
 	$(BIN)/ruff check .
