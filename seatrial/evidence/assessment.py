@@ -11,6 +11,7 @@ from seatrial.evidence.findings import Findings
 from seatrial.evidence.limits import Limits, Meter, Unreadable
 from seatrial.evidence.logs import Logs, check_logs
 from seatrial.evidence.placeholders import Expansion, Placeholders
+from seatrial.evidence.reports import check_inventory, check_report
 from seatrial.evidence.summary import summarize
 from seatrial.model.case import Case
 from seatrial.model.errors import Refused
@@ -76,7 +77,9 @@ def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Condi
     ending.check_time(case, job, findings)
     with findings.reading("the failure reason"):
         ending.check_failure_reason(job, placeholders, meter, findings)
+    check_report(files, placeholders, meter.limits, findings)
     check_files(expect, files, placeholders, conditions)
+    check_inventory(files, placeholders, meter.limits, findings)
     check_logs(logs, placeholders, findings)
     with findings.reading("the checkpoints"):
         check_checkpoints(evidence, placeholders, meter, findings)

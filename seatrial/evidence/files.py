@@ -44,6 +44,7 @@ def read_files(
     """Opens only the archives that a check names."""
     expect = placeholders.case.expect
     markers = [expect.marker.file] if expect.marker else []
+    parsed = [*expect.contents, *filter(None, (expect.report, expect.inventory))]
 
     def names(part: str, templates: list[str]) -> set[str]:
         texts = (each.text for template in templates for each in placeholders.expand(template))
@@ -51,8 +52,8 @@ def read_files(
 
     files = Files()
     for part in _PARTS:
-        if wanted := names(part, [*expect.files, *expect.contents, *markers]):
-            to_read = names(part, list(expect.contents))
+        if wanted := names(part, [*expect.files, *parsed, *markers]):
+            to_read = names(part, parsed)
             with findings.reading(f"the {part} archive"), evidence.archive(part) as stream:
                 listing = Listing() if stream is None else scan(stream, wanted, to_read, meter)
                 files.listings[part] = listing
@@ -65,7 +66,7 @@ def check_files(
     findings = conditions.findings
     # Every missing file comes before any wrong value, since it is the likelier cause.
     present = {
-        template: _check_presence(template, files, placeholders.expand(template), findings)
+        template: check_presence(template, files, placeholders.expand(template), findings)
         for template in dict.fromkeys([*expect.contents, *expect.files])
         if files.knows(template)
     }
@@ -79,7 +80,7 @@ def check_files(
                 conditions.check(f"{template}: {path}", path, condition, documents, whole)
 
 
-def _check_presence(
+def check_presence(
     template: str, files: Files, expected: list[Expansion], findings: Findings
 ) -> list[Expansion]:
     missing = [each for each in expected if not files.has(each.text)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from seatrial.evidence.limits import Unreadable
 from seatrial.evidence.wording import one_line
 from seatrial.model.errors import Refused
-from seatrial.model.verdict import Check, Rank
+from seatrial.model.verdict import Check, Inventory, Rank
 
 
 @dataclass
@@ -21,6 +21,7 @@ class Findings:
     curves: dict[str, Sequence[float]] = field(default_factory=dict)
     ranks: dict[int, Rank] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
+    inventory: Inventory | None = None
     accelerator_seen: bool = False
 
     def passed(self, name: str, detail: str) -> None:

@@ -10,7 +10,7 @@ from seatrial.evidence.findings import Findings
 from seatrial.evidence.wording import clipped, counted, one_line
 from seatrial.model.verdict import Assessment, Check, Rank, Verdict
 
-MAX_BYTES = 90_000
+MAX_BYTES = 90_000  # without the inventory, which has a limit of its own
 _Graded = TypeVar("_Graded", Check, Rank)
 
 
@@ -29,7 +29,7 @@ def summarize(findings: Findings, log_tail: Sequence[str]) -> Assessment:
     while True:
         assessment = _within(room, verdict, reason, findings, log_tail)
         if len(json.dumps(assessment.model_dump(mode="json"))) <= MAX_BYTES:
-            return assessment
+            return assessment.model_copy(update={"inventory": findings.inventory})
         room //= 2
 
 
@@ -39,16 +39,17 @@ def _within(
     """Keeps at most `room` checks and ranks, and a like share of all else."""
     ranks = [findings.ranks[rank] for rank in sorted(findings.ranks)]
     unread = [text for text in findings.unreadable if text != reason]
-    notes = [one_line(note) for note in islice([*unread, *findings.notes], 2 + room // 64)]
+    notes = [one_line(note) for note in islice([*unread, *findings.notes], 2 + room // 16)]
     for what, count in (("checks", len(findings.checks)), ("ranks", len(ranks))):
         if count > room:
             notes.append(f"Only {room} of {count} {what} are listed, failures first.")
+    length = max(room, 100)  # details are shortened before any check is left out
     metrics = ((name, value) for name, value in findings.metrics.items() if math.isfinite(value))
     return Assessment(
         verdict=verdict,
         reason=one_line(reason, 900),
         checks=tuple(
-            check.model_copy(update={"name": clipped(check.name, 200)})
+            Check(name=clipped(check.name, 200), ok=check.ok, detail=clipped(check.detail, length))
             for check in _failures_first(findings.checks, room)
         ),
         metrics={clipped(name, 100): value for name, value in islice(metrics, room)},

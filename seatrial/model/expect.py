@@ -59,6 +59,12 @@ def _evidence_file(name: str) -> str:
     return name
 
 
+def _one_file(name: str) -> str:
+    if is_per_rank(name):
+        raise ValueError(f'"{name}" must be one file for the whole job: write it from one rank')
+    return name
+
+
 def _pattern(text: str) -> str:
     if not text:
         raise ValueError("an empty regular expression matches everything")
@@ -110,6 +116,7 @@ def _duration(text: str) -> str:
 
 
 EvidenceFile = Annotated[str, AfterValidator(_evidence_file)]
+OneFile = Annotated[EvidenceFile, AfterValidator(_one_file)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Patterns = Annotated[tuple[Pattern, ...], one_or_many(str)]
 JsonPath = Annotated[str, AfterValidator(_path)]
@@ -204,6 +211,12 @@ class Expect(Entry):
     marker: Marker | None = None
     failure_reason: Patterns = ()
     not_in_failure_reason: Patterns = ()
+    report: OneFile | None = Field(
+        None, description="A JSON file in which the script reports checks of its own."
+    )
+    inventory: OneFile | None = Field(
+        None, description="A JSON file that lists what the image has installed."
+    )
     files: Annotated[tuple[EvidenceFile, ...], one_or_many(str)] = ()
     contents: dict[EvidenceFile, Conditions] = Field(
         {}, description="For each JSON file, what the values at its paths must satisfy."
@@ -221,7 +234,7 @@ class Expect(Entry):
     @model_validator(mode="after")
     def _fits_status(self) -> Self:
         if self.status == "failed" and not (
-            self.marker or self.files or self.logs or self.contents
+            self.marker or self.files or self.logs or self.contents or self.report
         ):
             raise ValueError(
                 'status "failed" needs marker, files or logs as well: '

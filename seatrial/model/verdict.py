@@ -37,8 +37,18 @@ class Rank(Value):
     device: str | None = None
 
 
+class Inventory(Value):
+    """What is installed in an image, as a job found it. Packages map names to versions."""
+
+    python: str
+    cuda: str | None = None
+    os: str | None = None
+    python_packages: dict[str, str]
+    system_packages: dict[str, str]
+
+
 class Assessment(Value):
-    """A case's verdict with its grounds. It is stored in one row, so keep it under 100 KB."""
+    """A case's verdict with its grounds. It is stored in one row, so `assess` bounds its size."""
 
     verdict: Verdict
     reason: str
@@ -48,6 +58,7 @@ class Assessment(Value):
     ranks: tuple[Rank, ...] = ()
     log_tail: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what a reader must know, such as that a CPU stood in
+    inventory: Inventory | None = None
 
 
 def inconclusive(reason: str) -> Assessment:

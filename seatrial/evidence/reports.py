@@ -1,0 +1,116 @@
+"""The two files in which a script speaks for itself: its own checks, and the image's inventory."""
+
+import json
+from typing import TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from seatrial.evidence.files import Files, check_presence
+from seatrial.evidence.findings import Findings
+from seatrial.evidence.limits import Limits
+from seatrial.evidence.placeholders import Placeholders
+from seatrial.evidence.values import parse
+from seatrial.evidence.wording import counted, listed, one_line
+from seatrial.model.value import Value
+from seatrial.model.verdict import Check, Inventory
+
+_MOST_CHECKS = 100
+_MOST_NOTES = 50
+_PACKAGES_BYTES = 128_000  # with the rest of an assessment, about half of a DynamoDB item
+_Shape = TypeVar("_Shape", bound=BaseModel)
+
+
+class _Report(Value):
+    checks: list[Check] = Field(min_length=1)
+    notes: list[str] = []
+
+
+def check_report(
+    files: Files, placeholders: Placeholders, limits: Limits, findings: Findings
+) -> None:
+    """Adopts the checks and notes of the file that `expect.report` names."""
+    template = placeholders.case.expect.report
+    report = _read(template, _Report, files, placeholders, limits, findings)
+    if report is None:
+        return
+    failures = [check for check in report.checks if not check.ok]
+    passes = [check for check in report.checks if check.ok]
+    if failures and (findings.wants_cause or not findings.reason):
+        # The script's own account says more than a symptom does, such as its exit status.
+        name, detail = one_line(failures[0].name, 100), one_line(failures[0].detail, 750)
+        reason = ": ".join(filter(None, (name, detail))) or f"a check in {template} failed"
+        findings.reason, findings.wants_cause = findings.prefix + reason, False
+    for check in [*failures, *passes][:_MOST_CHECKS]:
+        add = findings.passed if check.ok else findings.failed
+        add(one_line(check.name, 100), check.detail)
+    if rest := failures[_MOST_CHECKS:]:
+        names = listed([one_line(check.name, 40) for check in rest[:10]], 10)
+        findings.failed(f"{counted(len(rest), 'more failed check')}", f"among them {names}")
+    for what, count, most in (
+        ("checks", len(report.checks), _MOST_CHECKS),
+        ("notes", len(report.notes), _MOST_NOTES),
+    ):
+        if count > most:
+            findings.note(f"Only {most} of the {count:,} {what} in {template} are listed.")
+    for note in filter(str.strip, report.notes[:_MOST_NOTES]):
+        findings.note(note)
+
+
+def check_inventory(
+    files: Files, placeholders: Placeholders, limits: Limits, findings: Findings
+) -> None:
+    """Keeps as much of the file that `expect.inventory` names as fits the case's row."""
+    template = placeholders.case.expect.inventory
+    found = _read(template, Inventory, files, placeholders, limits, findings)
+    if found is None:
+        return
+    python_packages = _fitted(found.python_packages, _PACKAGES_BYTES)
+    room = _PACKAGES_BYTES - len(json.dumps(python_packages))
+    system_packages = _fitted(found.system_packages, room)
+    findings.inventory = Inventory(
+        python=one_line(found.python, 100),
+        cuda=found.cuda and one_line(found.cuda, 100),
+        os=found.os and one_line(found.os, 100),
+        python_packages=python_packages,
+        system_packages=system_packages,
+    )
+    kept = len(python_packages) + len(system_packages)
+    if kept < (count := len(found.python_packages) + len(found.system_packages)):
+        findings.note(f"The inventory was cut: it lists {kept:,} of {count:,} packages.")
+
+
+def _fitted(packages: dict[str, str], room: int) -> dict[str, str]:
+    """The first packages that fit `room` bytes of JSON."""
+    kept = {}
+    for name, version in packages.items():
+        entry = {one_line(name, 100): one_line(version, 100)}
+        room -= len(json.dumps(entry))
+        if room < 0:
+            break
+        kept.update(entry)
+    return kept
+
+
+def _read(
+    template: str | None,
+    shape: type[_Shape],
+    files: Files,
+    placeholders: Placeholders,
+    limits: Limits,
+    findings: Findings,
+) -> _Shape | None:
+    """The file's content. One that is missing or malformed is a failed check."""
+    if template is None or not files.knows(template):
+        return None
+    for file in check_presence(template, files, placeholders.expand(template), findings):
+        try:
+            return shape.model_validate(parse(files.content(file.text), limits), strict=True)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = one_line(".".join(map(str, first["loc"])), 100) or "its top level"
+            problem = "Input should be an object" if first["type"] == "model_type" else first["msg"]
+            complaint = f"is malformed at {where}: {problem}"
+        except ValueError as error:
+            complaint = f"is not valid JSON: {error}"
+        findings.failed(f"{template}: format", f"{file.text} {complaint}", symptom=True)
+    return None
