@@ -15,7 +15,7 @@ def handler(event: Event) -> Event:
         command: Command = TypeAdapter(Command).validate_python(event)
     except ValidationError as error:
         return _refusal(error).model_dump(mode="json")
-    return control(deployment.gate(), deployment.catalog(), command).model_dump(mode="json")
+    return control(deployment.gate(), command).model_dump(mode="json")
 
 
 def _refusal(error: ValidationError) -> Reply:

@@ -26,6 +26,7 @@ def gate() -> Gate:
         Clients(),
         partition=os.environ[environment.PARTITION],
         account=os.environ[environment.ACCOUNT],
+        catalog=catalog,
         archive_of=_archive_of,
     )
 

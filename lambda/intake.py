@@ -10,4 +10,4 @@ from .observed import Event, logger, observed
 def handler(event: Event) -> dict[str, str | None]:
     detail = event["detail"]
     logger.append_keys(repository=detail.get("repository-name"), digest=detail.get("image-digest"))
-    return {"run_id": intake(deployment.gate(), deployment.catalog(), detail)}
+    return {"run_id": intake(deployment.gate(), detail)}

@@ -9,6 +9,6 @@ from .observed import Event, count, observed
 
 @observed
 def handler(_: Event) -> dict[str, list[str]]:
-    run_ids = sweep(deployment.gate(), deployment.catalog())
+    run_ids = sweep(deployment.gate())
     count(Metric.SWEPT_RUNS, len(run_ids))
     return {"run_ids": run_ids}

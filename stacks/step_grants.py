@@ -19,6 +19,8 @@ from .grants import (
 
 Use = Callable[[Arns], list[Grant]]
 
+_READ_IMAGES = ["ecr:BatchGetImage", "ecr:DescribeImages", "ecr:GetDownloadUrlForLayer"]
+
 
 def read_results(home: Arns) -> list[Grant]:
     indexes = [f"{home.table}/index/{name}" for name in (table.OPEN_INDEX, table.RECENT_INDEX)]
@@ -34,8 +36,7 @@ def _write_results(home: Arns) -> list[Grant]:
 
 
 def _find_images(home: Arns) -> list[Grant]:
-    read = ["ecr:BatchGetImage", "ecr:DescribeImages", "ecr:GetDownloadUrlForLayer"]
-    return [Grant(read, home.repositories)]
+    return [Grant(_READ_IMAGES, home.repositories)]
 
 
 def _see_replication(home: Arns) -> list[Grant]:
@@ -53,8 +54,7 @@ def _promote(home: Arns) -> list[Grant]:
         for name in deployment.repositories
         if any(rule.promote for rule in deployment.config.repositories[name])
     ]
-    actions = ["ecr:BatchGetImage", "ecr:DescribeImages", "ecr:PutImage"]
-    return [Grant(actions, promoting if deployment.on_aws else [])]
+    return [Grant([*_READ_IMAGES, "ecr:PutImage"], promoting if deployment.on_aws else [])]
 
 
 def _write_packages(there: Arns) -> list[Grant]:

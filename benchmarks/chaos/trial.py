@@ -141,7 +141,7 @@ class Trial:
             world.machines.restart(run.run_id)
         elif kind in ("cancel", "rerun"):
             command = Cancel(run_id=run.run_id) if kind == "cancel" else Rerun(run_id=run.run_id)
-            world.invoke("control", lambda: control(world.gate, world.catalog, command))
+            world.invoke("control", lambda: control(world.gate, command))
 
     def _reaper_turn(self) -> None:
         with self._audit.reaper_turn():

@@ -73,6 +73,7 @@ class World:
         self.machines.on_end = self.execution_ended
         self.gate: Gate = Gate(
             settings=settings or settings_for(),
+            catalog=lambda: self.catalog,
             clock=self.clock,
             ledger=self.ledger,
             workloads=SageMakerWorkloads(self.sagemaker.client),
@@ -98,7 +99,7 @@ class World:
             "image-digest": digest,
             "image-tag": tag,
         }
-        self.invoke("intake", lambda: intake(self.gate, self.catalog, detail), delay)
+        self.invoke("intake", lambda: intake(self.gate, detail), delay)
 
     def execution_ended(self, execution: Execution) -> None:
         if execution.status != "SUCCEEDED":
@@ -130,4 +131,4 @@ class World:
         self.clock.spawn(tries(), EVENT_SECONDS + delay)
 
     def _sweep(self) -> list[str]:
-        return sweep(self.gate, self.catalog)
+        return sweep(self.gate)

@@ -8,7 +8,7 @@ from typing import Any
 from seatrial.aws.errors import translated
 from seatrial.model.errors import Unavailable
 from seatrial.model.names import EVENT_SOURCE
-from seatrial.model.result import CaseResult, Result
+from seatrial.model.result import CaseResult, Result, WaiverResult
 from seatrial.model.verdict import Verdict
 
 DETAIL_TYPE = "Run Ended"
@@ -16,6 +16,8 @@ DETAIL_TYPE = "Run Ended"
 _MAX_CASES = 50
 _MAX_TAGS = 20
 _MAX_TEXT = 300
+_MAX_REASON = 1000
+_MAX_WAIVERS = 10
 _MAX_SUBJECT = 99
 _WORST_FIRST = (Verdict.FAILED, Verdict.INCONCLUSIVE, None, Verdict.PASSED)
 
@@ -31,6 +33,8 @@ class EventAnnouncer:
         self._put_event(detail)
         filterable = {
             "verdict": str(result.verdict),
+            "standing": str(result.standing),
+            "partial": str(result.partial).lower(),
             "repository": result.image.repository,
             "ran_on": str(result.ran_on),
         }
@@ -58,15 +62,20 @@ class EventAnnouncer:
 def _detail(gate: str, result: Result) -> dict[str, Any]:
     """A summary of the result, with the same field names."""
     kept = {"schema_version", "run_id", "verdict", "standing", "ran_on", "partial", "image"}
-    detail = result.model_dump(mode="json", include=kept | {"promoted", "cost", "ended_at"})
-    del detail["image"]["tags"][_MAX_TAGS:]
+    kept |= {"untested_accelerators", "promoted", "cost", "ended_at"}
+    detail = result.model_dump(mode="json", include=kept)
+    # A subscriber may release the tags that it is told of, and a partial run covers no tag's plan.
+    del detail["image"]["tags"][0 if result.partial else _MAX_TAGS :]
+    waivers = sorted(result.waivers, key=lambda waiver: waiver.created_at, reverse=True)
     for trait in ("framework", "version"):  # they may come from the image's own labels
         detail["image"][trait] = detail["image"][trait] and _line(detail["image"][trait])
     counts = Counter(case.verdict for case in result.cases)
     cases = sorted(result.cases, key=lambda case: _WORST_FIRST.index(case.verdict))
     return detail | {
         "gate": gate,
-        "reason": _line(result.reason),
+        "headline": result.headline,
+        "reason": _line(result.reason, _MAX_REASON),
+        "waivers": [_waiver(waiver) for waiver in waivers if waiver.active][:_MAX_WAIVERS],
         "counts": {verdict.value: counts[verdict] for verdict in Verdict},
         "cases": [_case(case) for case in cases[:_MAX_CASES]],
         "cases_omitted": len(cases[_MAX_CASES:]),
@@ -78,11 +87,15 @@ def _case(case: CaseResult) -> dict[str, Any]:
     return summary | {"reason": _line(case.reason)}
 
 
+def _waiver(waiver: WaiverResult) -> dict[str, Any]:
+    summary = waiver.model_dump(mode="json", include={"case", "verdict", "expires_at"})
+    return summary | {"author": _line(waiver.author), "reason": _line(waiver.reason)}
+
+
 def _headline(detail: dict[str, Any]) -> str:
     image = detail["image"]
     name = f":{image['tags'][0]}" if image["tags"] else f"@{image['digest']}"
-    partial = " (partial)" if detail["partial"] else ""
-    return f"{detail['gate']}: {detail['verdict']}{partial}: {image['repository']}{name}"
+    return f"{detail['gate']}: {detail['headline']}: {image['repository']}{name}"
 
 
 def _message(detail: dict[str, Any]) -> str:
@@ -92,6 +105,10 @@ def _message(detail: dict[str, Any]) -> str:
         lines.append(f"{case['id']}  {case['verdict']}{waived}  {case['reason']}")
     if detail["cases_omitted"]:
         lines.append(f"and {detail['cases_omitted']} more")
+    lines += [
+        f"{each['case']} waived by {each['author']} until {each['expires_at']}: {each['reason']}"
+        for each in detail["waivers"]
+    ]
     lines += ["", f"Digest: {detail['image']['digest']}", f"Ran on: {detail['ran_on']}"]
     lines += [f"Promoted to: {tag}" for tag in detail["promoted"]]
     lines += [f"Cost: ${detail['cost']:.2f}", f"Details: seatrial show {detail['run_id']}"]

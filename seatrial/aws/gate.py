@@ -12,6 +12,7 @@ from seatrial.aws.images import EcrImages
 from seatrial.aws.ledger import DynamoLedger
 from seatrial.aws.workloads import SageMakerWorkloads
 from seatrial.model.case import Package
+from seatrial.model.catalog import Catalog
 from seatrial.model.names import Names
 from seatrial.model.ports import Gate
 from seatrial.model.settings import Settings
@@ -31,6 +32,7 @@ def connect(
     *,
     partition: str,
     account: str,
+    catalog: Callable[[], Catalog],
     archive_of: Callable[[Package], bytes],
 ) -> Gate:
     """Makes no call, and no client but the table's: a step pays only for what it uses."""
@@ -39,6 +41,7 @@ def connect(
     topic = f"arn:{partition}:sns:{home}:{account}:{names.topic}"
     return Gate(
         settings=settings,
+        catalog=catalog,
         clock=SystemClock(),
         ledger=DynamoLedger(clients("dynamodb", home), names.table),
         workloads=SageMakerWorkloads(partial(clients, "sagemaker")),

@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 from seatrial.aws import manifests
 from seatrial.aws.errors import tolerating, translated
-from seatrial.aws.manifests import Manifest
+from seatrial.aws.manifests import ImageConfig, Manifest
 from seatrial.model.errors import Refused, Unavailable
 from seatrial.model.image import ImageRecord, ImageRef, Replica
 from seatrial.model.timings import Timings
@@ -34,9 +34,17 @@ class EcrImages:
         if detail is None:
             return None
         record = _record(detail)
-        manifest = self._runnable(ref.repository, record.digest) if record.runnable else None
-        labels = self._labels(ref.repository, manifest) if manifest else {}
-        return record.model_copy(update={"runnable": manifest is not None, "labels": labels})
+        manifest, platforms = (
+            self._runnable(ref.repository, record) if record.runnable else ({}, [])
+        )
+        config = self._config(ref.repository, manifest)
+        return record.model_copy(
+            update={
+                "runnable": bool(manifest) and not config.is_cache_layer,
+                "labels": config.labels,
+                "platforms": tuple(sorted({*platforms, *filter(None, [config.platform])})),
+            }
+        )
 
     def pushed_since(self, repository: str, since: float) -> list[ImageRecord]:
         paginator = self._client_for(self._home).get_paginator("describe_images")
@@ -116,18 +124,19 @@ class EcrImages:
         image = self._fetch(repository, digest)
         return json.loads(image["imageManifest"]) if image else {}
 
-    def _runnable(self, repository: str, digest: str) -> Manifest | None:
-        """The manifest of what SageMaker would run for a digest, if there is any."""
-        manifest = self._manifest(repository, digest)
+    def _runnable(self, repository: str, record: ImageRecord) -> tuple[Manifest, list[str]]:
+        """The manifest that SageMaker would run (empty if none), and an index's platforms."""
+        manifest = self._manifest(repository, record.digest)
         if not manifests.is_index(manifest):
-            return manifest if manifests.is_image(manifest) else None
-        digests = manifests.candidates(manifest)[:_MAX_CHILDREN_READ]
+            return manifest if manifests.is_image(manifest) else {}, []
+        candidates = manifests.candidates(manifest)
+        digests = list(candidates)[:_MAX_CHILDREN_READ]
         children = (self._manifest(repository, child) for child in digests)
-        return next(filter(manifests.is_image, children), None)
+        return next(filter(manifests.is_image, children), {}), [*filter(None, candidates.values())]
 
-    def _labels(self, repository: str, manifest: Manifest) -> dict[str, str]:
+    def _config(self, repository: str, manifest: Manifest) -> ImageConfig:
         if "config" not in manifest:  # Docker's first schema has no config blob
-            return {}
+            return ImageConfig(b"")
         with translated():
             reply = self._client_for(self._home).get_download_url_for_layer(
                 repositoryName=repository, layerDigest=manifest["config"]["digest"]
@@ -141,7 +150,7 @@ class EcrImages:
             ) from None
         if len(blob) < min(manifest["config"].get("size", 0), _MAX_CONFIG_BYTES):
             raise Unavailable(f"the download of an image's labels in {repository} was cut short")
-        return _labels_in(blob)
+        return ImageConfig(blob)
 
 
 def _record(detail: dict[str, Any]) -> ImageRecord:
@@ -152,12 +161,3 @@ def _record(detail: dict[str, Any]) -> ImageRecord:
         pushed_at=detail["imagePushedAt"].timestamp(),
         runnable=not manifests.is_artifact(detail.get("artifactMediaType")),
     )
-
-
-def _labels_in(config: bytes) -> dict[str, str]:
-    """Whoever pushed the image wrote its config, so it may have any shape."""
-    try:
-        labels = json.loads(config)["config"]["Labels"]
-        return {name: value for name, value in labels.items() if isinstance(value, str)}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return {}

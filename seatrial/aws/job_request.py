@@ -108,7 +108,7 @@ def _channel(name: str, channel: Channel, order: Order) -> Request:
 def _resources(order: Order) -> Request:
     case = order.case
     groups = case.instance_groups
-    types = [group.instance_type for group in groups] or [case.instance_type]
+    types = case.instance_types
     return _present(
         InstanceType=None if groups else case.instance_type,
         InstanceCount=None if groups else case.instance_count,

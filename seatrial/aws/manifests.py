@@ -1,5 +1,7 @@
 """Tells the manifests of images from those of the other things that a registry holds."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 Manifest = dict[str, Any]
@@ -12,6 +14,7 @@ _IMAGE_MANIFESTS = (
     "application/vnd.docker.distribution.manifest.v2+json",
     "application/vnd.oci.image.manifest.v1+json",
 )
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _FILE_SYSTEM_LAYERS = ("application/vnd.docker.image.rootfs.", "application/vnd.oci.image.layer.")
 
 
@@ -38,19 +41,40 @@ def is_image(manifest: Manifest) -> bool:
     )
 
 
-def candidates(index: Manifest) -> list[str]:
-    """The digests of an index's children that may be images, SageMaker's platform first."""
+def candidates(index: Manifest) -> dict[str, str | None]:
+    """The platforms of an index's children that may be images, by digest, x86 Linux first."""
     children = [
         child
         for child in index["manifests"] or ()
         if child.get("mediaType") in _IMAGE_MANIFESTS
         and not is_artifact(child.get("artifactType"))
-        and _platform(child) != ("unknown", "unknown")
+        and _platform(child) != "unknown/unknown"
     ]
-    children.sort(key=lambda child: _platform(child) != ("linux", "amd64"))
-    return [child["digest"] for child in children]
+    children.sort(key=lambda child: _platform(child) != "linux/amd64")
+    return {child["digest"]: _platform(child) for child in children}
 
 
-def _platform(child: Manifest) -> tuple[str | None, str | None]:
-    platform = child.get("platform") or {}
-    return platform.get("os"), platform.get("architecture")
+def _platform(described: Manifest) -> str | None:
+    """Of an index's child, or of an image's config."""
+    platform = described.get("platform") or described
+    architecture = _ARCHITECTURES.get(name := str(platform.get("architecture") or ""), name)
+    return f"{platform.get('os') or 'linux'}/{architecture}"[:64] if architecture else None
+
+
+class ImageConfig:
+    """An image's config blob. Whoever pushed the image wrote it, so it may have any shape."""
+
+    def __init__(self, blob: bytes) -> None:
+        self.labels: dict[str, str] = {}
+        self.platform: str | None = None
+        self.is_cache_layer = False
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            config = json.loads(blob)
+            self.platform = _platform(config)
+            runtime = config.get("config") or {}
+            labels = runtime.get("Labels") or {}
+            self.labels = {name: value for name, value in labels.items() if isinstance(value, str)}
+            # kaniko stores each cached layer as an image of its own, with nothing to run.
+            authors = [step.get("author") for step in config.get("history") or ()]
+            bare = config.get("architecture") == "" or authors == ["kaniko"]
+            self.is_cache_layer = bare and not any(runtime.values())

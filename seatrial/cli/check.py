@@ -15,7 +15,8 @@ def check(
 ) -> None:
     """Exit with the verdict of an image's whole plan. Starts nothing.
 
-    An image with no run, only partial runs, or a run that still goes on is inconclusive.
+    A digest stands as the worst of its tags' plans. An image with no run, only partial runs,
+    or a run that still goes on is inconclusive.
     """
     from seatrial.cli.ending import end_with
     from seatrial.cli.gate import chosen_gate

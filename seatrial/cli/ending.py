@@ -6,17 +6,23 @@ from typer import Exit
 
 from seatrial.cli.following import follow, leaving_it_running, say_it_goes_on
 from seatrial.cli.gate import ChosenGate
+from seatrial.cli.images import parse_image
 from seatrial.cli.messages import suggest
 from seatrial.cli.reports import Reports, exit_code
 from seatrial.model.result import Result
 from seatrial.model.verdict import Verdict
 
 
-def awaited(gate: ChosenGate, run_id: str, *, wait: bool) -> Result:
+def awaited(gate: ChosenGate, run_id: str, name: str, *, wait: bool) -> Result:
+    """`name` is what the user asked for. If that is a digest, the result is its worst run's."""
     if not wait:
         return gate.result(run_id)
     with leaving_it_running(gate, run_id):
-        return follow(gate, [run_id])[0]
+        result = follow(gate, [run_id])[0]
+    if "@" not in name or parse_image(name).ref.tag or result.partial:
+        return result
+    worst = gate.run_id(name)
+    return result if worst == run_id else awaited(gate, worst, name, wait=True)
 
 
 def end_with(

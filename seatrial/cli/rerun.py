@@ -37,5 +37,5 @@ def rerun(
         with it_may_have_started(chosen):
             reply = chosen.send(command)
         say(f"{'Joined' if reply.joined else 'Started'} run {reply.run_id}")
-        result = awaited(chosen, str(reply.run_id), wait=not no_wait)
+        result = awaited(chosen, str(reply.run_id), run, wait=not no_wait)
         end_with(chosen, result, reports, started=True)

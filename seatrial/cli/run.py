@@ -73,7 +73,7 @@ def run(
     with chosen_gate(config, gate) as chosen:
         with it_may_have_started(chosen):
             run_id = start(chosen, request, local_catalog)
-        result = awaited(chosen, run_id, wait=not no_wait)
+        result = awaited(chosen, run_id, image, wait=not no_wait)
         if logs:
             save_logs(chosen, result, logs)
         # A rerun would repeat the suite as it was, not as it is about to be mended.

@@ -1,15 +1,20 @@
 """`seatrial show`"""
 
+import sys
 from typing import Annotated
 
 from typer import Option
 
 from seatrial.cli import options
+from seatrial.model.errors import UsageError
 
 
 def show(
     run: options.RunName,
     wait: Annotated[bool, Option("--wait", help="Follow the run until it ends.")] = False,
+    inventory: Annotated[
+        bool, Option("--inventory", help="Print the image's packages instead, and exit with 0.")
+    ] = False,
     json: options.Json = False,
     junit: options.JunitFile = None,
     markdown: options.MarkdownFile = None,
@@ -21,7 +26,21 @@ def show(
     from seatrial.cli.ending import awaited, end_with
     from seatrial.cli.gate import chosen_gate
     from seatrial.cli.reports import Reports
+    from seatrial.report.document import as_json
+    from seatrial.report.inventory import print_inventory
+    from seatrial.report.lines import console
 
+    if inventory and (junit or markdown or html):
+        raise UsageError("--inventory goes with no report but --json.")
     reports = Reports(json, junit, markdown, html)
     with chosen_gate(config, gate) as chosen:
-        end_with(chosen, awaited(chosen, chosen.run_id(run), wait=wait), reports)
+        result = awaited(chosen, chosen.run_id(run), run, wait=wait)
+        if not inventory:
+            end_with(chosen, result, reports)
+    found = next((case.inventory for case in result.cases if case.inventory), None)
+    if found is None:
+        raise UsageError(f"run {result.run_id} has no inventory. The health suite takes one.")
+    if json:
+        sys.stdout.write(as_json(found))
+    else:
+        print_inventory(console(), found)

@@ -25,7 +25,7 @@ def waive(
     config: options.ConfigFile = options.DEFAULT_CONFIG,
     gate: options.GateName = None,
 ) -> None:
-    """Excuse one case of one digest for a while."""
+    """Excuse the verdict of one case on one digest for a while."""
     from seatrial.cli.gate import chosen_gate
     from seatrial.cli.messages import say
     from seatrial.model.commands import Waive
@@ -49,7 +49,7 @@ def waive(
         )
         result = chosen.result(run_id)
     say(f"Waived {case} for {result.image.digest} until {wording.moment(until)}.")
-    say(f"Run {run_id} now stands as {wording.headline(result)}.")
+    say(f"Run {run_id} now stands as {result.headline}.")
 
 
 def parse_expiry(text: str, now: datetime) -> datetime:

@@ -5,10 +5,11 @@ import json
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from seatrial.model.expect import Expect
 from seatrial.model.image import Accelerator, Image
+from seatrial.model.instances import accelerator_of
 from seatrial.model.value import Value
 
 Launcher = Literal[
@@ -125,7 +126,9 @@ class Case(Value):
     aws_only: str | None = None  # the suite's own reason for `needs_aws`
     cpu_stands_in: bool = False  # tells the script; the checks ask the deployment
     image_version: str | None = None  # only if a check compares with it
+    version_inferred: bool = False  # `image_version` may be a release number, so it fails nothing
     # Not part of the definition.
+    waits_for: tuple[str, ...] = ()  # the cases of its plan that must pass before it starts
     hourly_price: float = 0  # US dollars for all of its instances
     sdk: SdkParts | None = None
 
@@ -141,6 +144,15 @@ class Case(Value):
             InstanceGroup(group["InstanceGroupName"], group["InstanceType"], group["InstanceCount"])
             for group in resources.get("InstanceGroups", ())
         ]
+
+    @property
+    def instance_types(self) -> list[str]:
+        return [group.instance_type for group in self.instance_groups] or [self.instance_type]
+
+    @property
+    def accelerators(self) -> set[Accelerator]:
+        """The kinds of accelerator that its instances have. Empty for a case on CPUs."""
+        return set(map(accelerator_of, self.instance_types)) - {"cpu"}
 
     @property
     def executions(self) -> int:
@@ -213,7 +225,7 @@ class Case(Value):
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the definition. Defaults are left out, so a new field changes no old hash."""
-        derived = {"hourly_price", "sdk"}
+        derived = {"waits_for", "hourly_price", "sdk"}
         definition = self.model_dump(mode="json", exclude=derived, exclude_defaults=True)
         return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()
 
@@ -221,6 +233,9 @@ class Case(Value):
 class NotSelected(Value):
     id: str
     reason: str
+    undecided: bool = Field(
+        False, description="It might apply: a trait is in doubt. The plan then cannot pass."
+    )
 
 
 class Terms(Value):
@@ -241,7 +256,18 @@ class Plan(Value):
     partial: bool = False  # narrowed or altered by hand, so it never stands as the image's pass
     promote_to: str | None = None  # the tag that a complete pass on AWS gives the digest
     why_empty: str = ""  # for a plan with no cases: the cause, and how to mend it
+    why_undecided: str = ""  # why it cannot pass although it has cases, and how to mend that
+    accelerators: tuple[Accelerator, ...] = ()  # those that the image claims
     warnings: tuple[str, ...] = ()
+
+    def id(self, *, fresh: bool = False) -> str:
+        """Repeats and aliases share it. A partial or undecided plan has one of its own."""
+        kind = "fresh" if fresh else "partial" if self.partial else "complete"
+        definitions = sorted(case.fingerprint for case in self.cases)
+        undecided = sorted(each.id for each in self.not_selected if each.undecided)
+        doubts = ["undecided", *undecided] if self.why_undecided else []
+        parts = [self.image.repository, self.image.digest or "", kind, *definitions, *doubts]
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:12]
 
     @property
     def max_cost(self) -> float:

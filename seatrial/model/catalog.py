@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from seatrial.model.case import Case, Package, Terms
 from seatrial.model.config import Config, InstanceChoice
-from seatrial.model.suite import When
+from seatrial.model.suite import Given, When
 from seatrial.model.value import Value
 
 
@@ -17,6 +17,8 @@ class Candidate(Value):
     when: tuple[When, ...] = ()
     instance_type: InstanceChoice
     processes_per_host: int | None = None
+    waits_for: tuple[str, ...] = ()  # case globs or suites
+    given: tuple[Given, ...] = ()
     warnings: tuple[str, ...] = ()
 
 
@@ -58,7 +60,7 @@ class Catalog(Value):
     def fingerprint(self) -> str:
         """A hash of the rules and the cases: the same with and without the SDK's parts."""
         rules = self.config.model_dump(mode="json", include={"repositories"}, exclude_defaults=True)
-        selection = {"when", "instance_type", "processes_per_host"}
+        selection = {"when", "instance_type", "processes_per_host", "waits_for", "given"}
         cases = [
             (each.case.fingerprint, each.model_dump(include=selection, exclude_defaults=True))
             for each in self.candidates()

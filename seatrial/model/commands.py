@@ -20,7 +20,7 @@ class Start(Value):
 
 
 class Find(Value):
-    """The latest run of the full plan for an image. Starts nothing."""
+    """The latest run of a tag's whole plan, or the worst among a digest's tags. Starts nothing."""
 
     action: Literal["find"] = "find"
     image: ImageRef

@@ -30,9 +30,18 @@ from seatrial.model.image import REPOSITORY, TAG, VERSION, Accelerator
 from seatrial.model.instances import InstanceType, known_type
 
 MAX_CAPACITY_WAIT = 12 * 3600
+# The words that name a framework in a rule, a label or a tag.
+FRAMEWORKS = {
+    "pytorch": "pytorch",
+    "torch": "pytorch",
+    "tensorflow": "tensorflow",
+    "xgboost": "xgboost",
+    "chainer": "chainer",
+}
 PROMOTION_FIELDS = ("framework", "version", "accelerator", "tag")
 _MAX_REGIONS = 26  # home, and the 25 destinations that ECR replicates to
 _MAX_TAGS = 40  # of SageMaker's 50; the gate adds its own
+_MAX_VARIABLE = 512  # characters in the value of a job's environment variable
 _TAG_TEXT = r"[\w .:/=+@-]"
 
 
@@ -73,7 +82,22 @@ def _own_tag_key(key: str) -> str:
     return key
 
 
-Framework = Annotated[str, AfterValidator(str.lower)]
+def _framework(name: str) -> str:
+    return FRAMEWORKS.get(name.lower(), name.lower())
+
+
+def _fits_a_variable(globs: tuple[str, ...]) -> tuple[str, ...]:
+    if len(",".join(globs)) > _MAX_VARIABLE:
+        raise ValueError(f"the names together are over {_MAX_VARIABLE} characters. Use globs.")
+    return globs
+
+
+Framework = Annotated[str, Field(max_length=64), AfterValidator(_framework)]
+PackageGlobs = Annotated[
+    tuple[Annotated[str, matching(r"[\w.*?-]+", "the name of a package, or a glob")], ...],
+    AfterValidator(_fits_a_variable),
+    one_or_many(str),
+]
 TagKey = Annotated[
     str,
     matching(f"{_TAG_TEXT}{{1,128}}", "a tag key: up to 128 letters, digits, spaces or _.:/=+-@"),
@@ -104,6 +128,15 @@ class Rule(Entry):
     )
     promote: Annotated[str, AfterValidator(_promotion_template)] | None = Field(
         None, description='The tag that a complete pass on AWS gives, such as "{version}-stable".'
+    )
+    promote_without_accelerator: bool = Field(
+        False, description="Promote a GPU or Neuron image although no case runs on one."
+    )
+    health_first: bool = Field(
+        True, description="Accelerated cases wait for the health suite, and need it to pass."
+    )
+    ignore_packages: PackageGlobs = Field(
+        (), description="Packages that the health suite leaves out, by name or glob."
     )
     create: bool = Field(False, description="Create the repository. Default: it exists already.")
 

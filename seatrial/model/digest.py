@@ -38,6 +38,9 @@ class Waiver(Row):
     author: str
     created_at: float
     until: float
+    # What it covers. Both are None in rows that were written before they were recorded.
+    verdict: Verdict | None = None
+    definition: str | None = None  # the case's fingerprint
 
     @property
     def key(self) -> tuple[str, str]:

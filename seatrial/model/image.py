@@ -7,6 +7,8 @@ from seatrial.model.value import Value
 
 Accelerator = Literal["cpu", "gpu", "neuron"]
 
+ACCELERATOR_NAMES = {"gpu": "a GPU", "neuron": "a Neuron device"}
+
 REPOSITORY = r"[a-z0-9]+(?:(?:[./]|__?|-+)[a-z0-9]+)*"
 TAG = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
 VERSION = r"\d+(?:\.\d+)*(?:(?:a|b|rc|\.dev|\.post)\d+)*(?:\+[a-z0-9]+(?:\.[a-z0-9]+)*)?"
@@ -28,7 +30,8 @@ class ImageRecord(Value):
     tags: tuple[str, ...] = ()
     labels: dict[str, str] = {}
     pushed_at: float = 0
-    runnable: bool = True  # False for signatures, attestations and other artifacts
+    runnable: bool = True  # False for signatures, attestations, cache layers and other artifacts
+    platforms: tuple[str, ...] = ()  # such as linux/amd64; empty if the image does not say
 
 
 class Image(Value):

@@ -64,6 +64,11 @@ def accelerator_of(instance_type: str) -> Accelerator:
     return "gpu" if instance_type.startswith(("ml.g", "ml.p")) else "cpu"
 
 
+def platform_of(instance_type: str) -> str:
+    """GB200 hosts have Arm processors. Every other training instance is x86."""
+    return "linux/arm64" if "-gb200." in instance_type else "linux/amd64"
+
+
 def devices(instance_type: str, cpu_stands_in: bool = False) -> int:
     """How many accelerators each host has."""
     if accelerator_of(instance_type) == "cpu":

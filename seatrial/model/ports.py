@@ -1,11 +1,12 @@
 """How the steps see the world. Any method may raise `Unavailable`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import IO, Literal, Protocol, TypeVar
 
 from seatrial.model.case import Package
+from seatrial.model.catalog import Catalog
 from seatrial.model.image import ImageRecord, ImageRef, Replica
 from seatrial.model.job import Job, Observation, Order, Workload
 from seatrial.model.result import Result
@@ -135,7 +136,7 @@ class Executions(Protocol):
 
 class Announcer(Protocol):
     def announce(self, result: Result) -> None:
-        """Tell of a run's end, by an EventBridge event and an SNS message."""
+        """Tell of a run's end, or of a waiver, by an EventBridge event and an SNS message."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +144,7 @@ class Gate:
     """A deployment, as a step sees it."""
 
     settings: Settings
+    catalog: Callable[[], Catalog]  # read on first use
     clock: Timer
     ledger: Ledger
     workloads: Workloads

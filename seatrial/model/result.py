@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from seatrial.model.case import NotSelected
-from seatrial.model.image import Image
+from seatrial.model.image import ACCELERATOR_NAMES, Accelerator, Image
 from seatrial.model.value import Value
-from seatrial.model.verdict import Check, Rank, RanOn, Verdict
+from seatrial.model.verdict import Check, Inventory, Rank, RanOn, Verdict
 
 
 class AttemptResult(Value):
@@ -33,6 +33,7 @@ class WaiverResult(Value):
     created_at: datetime
     expires_at: datetime
     active: bool
+    verdict: Verdict | None = Field(None, description="The one that it covers, if recorded.")
 
 
 class CaseResult(Value):
@@ -51,6 +52,10 @@ class CaseResult(Value):
     notes: tuple[str, ...] = ()
     reused_from: str | None = Field(None, description="The run whose verdict this repeats.")
     waived: bool = False
+    failed_in: str | None = Field(
+        None, description="Another run whose failure of this case stands, despite `verdict`."
+    )
+    inventory: Inventory | None = Field(None, description="What the job found in the image.")
     cost: float = 0
 
 
@@ -67,6 +72,10 @@ class Result(Value):
     )
     ran_on: RanOn
     partial: bool = Field(False, description="A partial run never stands as the image's pass.")
+    reruns_failures: bool = Field(False, description="It was started by `rerun --failed`.")
+    untested_accelerators: tuple[Accelerator, ...] = Field(
+        (), description="Those that the image claims, and that no case ran on."
+    )
     image: Image
     cases: tuple[CaseResult, ...] = ()
     not_selected: tuple[NotSelected, ...] = ()
@@ -76,3 +85,19 @@ class Result(Value):
     cost: float = 0
     created_at: datetime
     ended_at: datetime | None = None
+
+    @property
+    def headline(self) -> str:
+        """The standing, with whatever keeps it from being the plain verdict of the whole plan."""
+        remarks = ["partial"] if self.partial else []
+        if any(case.waived for case in self.cases):
+            remarks.append("with waivers")
+        if self.standing is Verdict.PASSED:
+            untested = (ACCELERATOR_NAMES[each] for each in self.untested_accelerators)
+            remarks += [f"no case ran on {name}" for name in untested]
+        elif self.standing is Verdict.FAILED and self.verdict is not Verdict.FAILED:
+            if self.reruns_failures and self.verdict is Verdict.PASSED:
+                return "failed (the failure did not repeat, and still stands)"
+            remarks.append("another run's failure stands")
+        standing = self.standing or "running"
+        return f"{standing} ({', '.join(remarks)})" if remarks else standing

@@ -1,11 +1,12 @@
 """The rows of a run and its cases."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from seatrial.model.case import Case, NotSelected, Terms
-from seatrial.model.image import Image
+from seatrial.model.image import Accelerator, Image
 from seatrial.model.rows import Row
-from seatrial.model.verdict import Assessment, RanOn, Verdict
+from seatrial.model.verdict import Assessment, RanOn, Verdict, combine
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,8 @@ class Run(Row):
     case_ids: tuple[str, ...]
     not_selected: tuple[NotSelected, ...] = ()
     why_empty: str = ""
+    why_undecided: str = ""  # if set, the run cannot pass
+    accelerators: tuple[Accelerator, ...] = ()  # those that its tags and labels claim
     warnings: tuple[str, ...] = ()
     partial: bool = False
     promote_to: tuple[str, ...] = ()
@@ -45,6 +48,10 @@ class Run(Row):
     def key_of(run_id: str) -> tuple[str, str]:
         """The reruns of a plan share a group."""
         return run_id.partition("-")[0], run_id
+
+    def combine(self, verdicts: Iterable[Verdict | None]) -> Verdict:
+        """The run's verdict from its cases'. A case that might have applied counts as missing."""
+        return combine([*verdicts, None] if self.why_undecided else verdicts)
 
     @property
     def promotions_due(self) -> list[str]:

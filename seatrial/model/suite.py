@@ -31,6 +31,8 @@ from seatrial.model.image import Accelerator
 MAX_TIMEOUT = 4 * 3600
 MAX_EXECUTIONS = 10
 
+Given = Literal["claims", "ignore_packages"]
+
 # A test holds these to the SDK's, which `seatrial plan` has no time to import.
 DebuggerRule = Literal[
     "all_zero",
@@ -204,6 +206,12 @@ class CaseEntry(Entry):
         | None
     ) = Field(None, description="Run the job as the step of a pipeline.")
     debugger: DebuggerEntry | None = Field(None, description="Attach SageMaker Debugger.")
+    waits_for: Globs = Field(
+        (), description="Cases or suites that must pass before this case starts."
+    )
+    given: Annotated[tuple[Given, ...], one_or_many(Given)] = Field(
+        (), description="Facts that the script gets as SEATRIAL_CLAIMS or SEATRIAL_IGNORE_PACKAGES."
+    )
     needs_aws: bool | str = Field(False, description="Why the case cannot pass offline.")
     expect: Expect = Field(Expect(), description="How the job must end, and what it must leave.")
 

@@ -25,9 +25,9 @@ def as_junit(result: Result, again: str | None = None) -> str:
     if result.standing is not Verdict.PASSED and suite.find(f"testcase/{_TAGS[standing]}") is None:
         # An empty plan, or a failure that another run found: no case here would turn CI red.
         whole = SubElement(suite, "testcase", classname="seatrial", name="run")
-        reasons = [result.reason, *wording.caveats(result)]
+        reasons = dict.fromkeys([result.reason, *wording.caveats(result)])
         _outcome(whole, standing, " ".join(reasons), [])
-    said = [*wording.caveats(result), *map(wording.waiver, result.waivers)]
+    said = [result.headline, *wording.caveats(result), *map(wording.waiver, result.waivers)]
     SubElement(suite, "system-out").text = _block(said)
     counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error"}
     for name, path in (counts | {"skipped": "*/skipped"}).items():
@@ -46,6 +46,7 @@ def _properties(result: Result, again: str | None) -> Element:
         "run_id": result.run_id,
         "digest": result.image.digest,
         "standing": wording.standing(result),
+        "headline": result.headline,
         "ran_on": result.ran_on,
         "partial": str(result.partial).lower(),
         "cost": f"{result.cost:.2f}",

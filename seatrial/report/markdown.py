@@ -20,7 +20,7 @@ def as_markdown(result: Result, again: str | None = None) -> str:
 
 def _blocks(result: Result, again: str | None) -> Iterator[str]:
     icon, image = _ICONS[wording.standing(result)], _code(wording.image_name(result.image))
-    yield f"## {icon} Seatrial: {image} {wording.headline(result)}"
+    yield f"## {icon} Seatrial: {image} {result.headline}"
     facts = [wording.tally(result), f"ran {wording.place(result)}", wording.took(result)]
     yield " · ".join(filter(None, [*facts, wording.cost(result)]))
     yield f"Run {_code(result.run_id)} of {_code(str(result.image.digest))}"

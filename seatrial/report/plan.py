@@ -36,7 +36,7 @@ class PlanReport(Value):
     regions: tuple[str, ...]
     partial: bool
     promote_to: str | None = Field(description="The tag that a pass on AWS gives the digest.")
-    reason: str = Field(description="Why there are no cases, if there are none.")
+    reason: str = Field(description="Why a run of it cannot pass, if it cannot.")
     warnings: tuple[str, ...]
 
     @classmethod
@@ -56,7 +56,7 @@ class PlanReport(Value):
             regions=plan.terms.regions,
             partial=plan.partial,
             promote_to=plan.promote_to,
-            reason=plan.why_empty,
+            reason=plan.why_empty or plan.why_undecided,
             warnings=plan.warnings,
         )
 
@@ -101,6 +101,8 @@ def _summary(plan: PlanReport) -> Iterator[str]:
         f"At most {wording.dollars(plan.max_cost)} if each runs to its timeout; with failover, "
         f"never more than the budget of {wording.dollars(plan.budget)}."
     )
+    if plan.reason:
+        yield "A run would be inconclusive at best, since a trait is in doubt."
     if plan.partial:
         yield "The run would be partial: it never stands as the image's pass."
     if plan.promote_to:

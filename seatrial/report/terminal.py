@@ -23,7 +23,7 @@ def print_runs(on: Console, results: Sequence[Result]) -> None:
     rows += [
         (
             result.run_id,
-            (wording.headline(result), STYLES[wording.standing(result)]),
+            (result.headline, STYLES[wording.standing(result)]),
             wording.image_name(result.image),
             wording.tally(result),
             result.ran_on,
@@ -79,7 +79,8 @@ def _verdict(on: Console, result: Result) -> Iterator[Text]:
     style = f"bold {STYLES[wording.standing(result)]}"
     facts = [wording.tally(result), f"ran {wording.place(result)}", wording.took(result)]
     summary = " · ".join(filter(None, [*facts, wording.cost(result)]))
-    yield from paragraph(on, line((wording.headline(result).upper(), style), "  "), summary)
+    standing, space, remarks = result.headline.partition(" ")
+    yield from paragraph(on, line((standing.upper() + space + remarks, style), "  "), summary)
     if not result.cases:
         yield from paragraph(on, line("  - "), result.reason)
     for said in [*wording.caveats(result), *_case_notes(result)]:

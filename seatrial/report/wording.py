@@ -34,17 +34,12 @@ def case_standing(case: CaseResult) -> str:
     return case.verdict or RUNNING
 
 
-def headline(result: Result) -> str:
-    """The standing, with whatever keeps it from being the plain verdict of the whole plan."""
-    remarks = ["partial"] if result.partial else []
-    if any(case_standing(case) == WAIVED for case in result.cases):
-        remarks.append("with waivers")
-    return f"{standing(result)} ({', '.join(remarks)})" if remarks else standing(result)
-
-
 def tally(result: Result) -> str:
     counts = Counter(case_standing(case) for case in result.cases)
-    return ", ".join(f"{counts[word]} {word}" for word in MARKS if counts[word]) or "no cases"
+    said = [f"{counts[word]} {word}" for word in MARKS if counts[word]]
+    if said and (undecided := sum(each.undecided for each in result.not_selected)):
+        said.append(f"{undecided} undecided")
+    return (", ".join(said) or "no cases") + (" this time" if result.reruns_failures else "")
 
 
 def place(result: Result) -> str:
@@ -82,9 +77,8 @@ def case_notes(case: CaseResult) -> list[str]:
 
 def waiver(given: WaiverResult) -> str:
     term = "until" if given.active else "expired"
-    return (
-        f"{given.case} waived by {given.author} ({term} {moment(given.expires_at)}): {given.reason}"
-    )
+    covered = f"{given.case} ({given.verdict})" if given.verdict else given.case
+    return f"{covered} waived by {given.author} ({term} {moment(given.expires_at)}): {given.reason}"
 
 
 def image_name(image: Image) -> str:
@@ -118,7 +112,9 @@ def route(attempts: Iterable[AttemptResult]) -> str:
 
 
 def history(case: CaseResult) -> str:
-    return f"reused from run {case.reused_from}" if case.reused_from else route(case.attempts)
+    if case.reused_from:
+        return f"reused from run {case.reused_from}"
+    return route(case.attempts) or ("not run" if case.verdict is Verdict.INCONCLUSIVE else "")
 
 
 def failed_checks(case: CaseResult) -> list[str]:

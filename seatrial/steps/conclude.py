@@ -6,7 +6,7 @@ from dataclasses import replace
 from seatrial.model.errors import Conflict, Refused, Unavailable
 from seatrial.model.ports import Gate
 from seatrial.model.run import CaseRun, Run
-from seatrial.model.verdict import Verdict, combine
+from seatrial.model.verdict import Verdict
 from seatrial.steps import log
 from seatrial.steps.promotion import promote
 from seatrial.steps.results import get_run, read_result
@@ -34,7 +34,9 @@ def _write_verdict(gate: Gate, run_id: str) -> Run:
     counts = Counter(verdict or Verdict.INCONCLUSIVE for verdict in verdicts)
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
     reason = tally or run.why_empty or "no case applies to this image"
-    run = replace(run, verdict=combine(verdicts), reason=reason, ended_at=gate.clock.now())
+    if run.why_undecided:
+        reason = f"{reason}; {run.why_undecided}"
+    run = replace(run, verdict=run.combine(verdicts), reason=reason, ended_at=gate.clock.now())
     gate.ledger.commit(run)
     log.info("run %s is %s: %s", run_id, run.verdict, reason)
     return run

@@ -4,17 +4,21 @@ from dataclasses import replace
 
 from seatrial.model.digest import Promotion, Sighting
 from seatrial.model.errors import Refused, Unavailable
+from seatrial.model.image import ACCELERATOR_NAMES, ImageRef
 from seatrial.model.ports import Gate
 from seatrial.model.run import Run
 from seatrial.model.verdict import RanOn, Verdict
 from seatrial.steps import log
+from seatrial.steps.digests import digest_results, plan_of
 from seatrial.steps.results import get_run, read_result
 from seatrial.steps.state import despite_conflicts
+
+_REGISTRY_LAG = 600  # seconds in which a missing image may be a stale read
 
 
 def promote(gate: Gate, run: Run, tag: str) -> None:
     """Moves the tag, or writes in the run why not."""
-    why_not = _objection(gate, run) or _move_tag(gate, run, tag)
+    why_not = _objection(gate, run, tag) or _move_tag(gate, run, tag)
     log.info("tag %s: %s", tag, why_not or "promoted")
 
     def write_outcome() -> None:
@@ -31,7 +35,7 @@ def promote(gate: Gate, run: Run, tag: str) -> None:
     despite_conflicts(write_outcome)
 
 
-def _objection(gate: Gate, run: Run) -> str | None:
+def _objection(gate: Gate, run: Run, tag: str) -> str | None:
     if run.verdict is not Verdict.PASSED:
         return "the run did not pass"
     if run.partial:
@@ -41,6 +45,18 @@ def _objection(gate: Gate, run: Run) -> str | None:
     result = read_result(gate.ledger, run.id, gate.clock.now())
     if result.standing is not Verdict.PASSED or any(case.waived for case in result.cases):
         return "another run has since failed one of its cases"
+    record = gate.images.find(ImageRef(repository=run.image.repository, digest=run.image.digest))
+    if record is None and gate.clock.now() < (run.ended_at or 0) + _REGISTRY_LAG:
+        raise Unavailable(f"the registry does not show {run.image.digest}")
+    if record is None:
+        return "the image is no longer in the registry"
+    for each in digest_results(gate, record):
+        if each.result and each.result.standing is Verdict.FAILED:
+            return f"the digest failed as {each.tag}, in run {each.result.run_id}"
+    # A tag that came after the run began may claim an accelerator. Today's plans know of it.
+    plans = (plan_of(gate, record, each) for each in record.tags)
+    if result.untested_accelerators and not any(p and p.promote_to == tag for p in plans):
+        return f"no case ran on {ACCELERATOR_NAMES[result.untested_accelerators[0]]}"
     return None
 
 
@@ -76,4 +92,5 @@ def _move_tag(gate: Gate, run: Run, tag: str) -> str | None:
 
 
 def _is_newer(holder: Promotion, run: Run) -> bool:
-    return holder.run_created_at > run.first_created_at or holder.pushed_at > run.pushed_at
+    """By the order of the pushes, since a push whose event was lost gets its run late."""
+    return (holder.pushed_at, holder.run_created_at) > (run.pushed_at, run.first_created_at)

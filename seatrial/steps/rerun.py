@@ -6,7 +6,8 @@ from seatrial.model.ports import Gate
 from seatrial.model.run import CaseRun, Run
 from seatrial.model.verdict import Verdict
 from seatrial.steps import memory
-from seatrial.steps.runs import latest_run, plan_id, write_run
+from seatrial.steps.results import latest_run
+from seatrial.steps.runs import write_run
 from seatrial.steps.state import despite_conflicts
 
 
@@ -23,6 +24,8 @@ def rerun(gate: Gate, run: Run, terms: Terms, *, failed: bool) -> tuple[Run, boo
     repeated = [case for case in cases if case.verdict is wanted]
     if not repeated:
         hint = " Use --failed for its failed cases." if run.verdict is Verdict.FAILED else ""
+        if cause := run.why_empty or run.why_undecided:
+            hint += f" Running it again would not help: {cause}"
         raise UsageError(f"run {run.id} has no {wanted} case.{hint}")
     for instance_type in sorted({case.case.instance_type for case in repeated}):
         memory.forget_quotas(gate.ledger, instance_type)
@@ -34,10 +37,13 @@ def rerun(gate: Gate, run: Run, terms: Terms, *, failed: bool) -> tuple[Run, boo
         cases=tuple(case.case for case in (repeated if fresh else cases)),
         not_selected=run.not_selected,
         partial=run.partial or fresh,
+        why_undecided="" if fresh else run.why_undecided,
+        accelerators=run.accelerators,
+        warnings=() if fresh else run.warnings,
     )
 
     def read_and_write() -> tuple[Run, bool]:
-        latest = latest_run(gate.ledger, plan_id(plan, fresh=fresh))
+        latest = latest_run(gate.ledger, plan.id(fresh=fresh))
         if latest and latest.verdict is None:
             return latest, True
         return write_run(gate, plan, run.pushed_at, after=latest, fresh=fresh), False

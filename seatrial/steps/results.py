@@ -7,12 +7,14 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from seatrial.model.attempt import Attempt, Request
-from seatrial.model.digest import Finding, Waiver
+from seatrial.model.digest import Waiver
 from seatrial.model.errors import UsageError
+from seatrial.model.image import Accelerator
 from seatrial.model.ports import Ledger
 from seatrial.model.result import AttemptResult, CaseResult, Result, WaiverResult
 from seatrial.model.run import CaseRun, Run
-from seatrial.model.verdict import Verdict, combine
+from seatrial.model.verdict import Verdict
+from seatrial.steps.standing import CaseStanding, DigestRecord
 
 _RUN_ID = re.compile(r"[0-9a-f]{12}(-r\d+)?")
 _START_OF_AN_ID = re.compile(r"[0-9a-f]{4,11}")
@@ -20,6 +22,10 @@ _START_OF_AN_ID = re.compile(r"[0-9a-f]{4,11}")
 
 def recent_runs(ledger: Ledger) -> Iterator[Run]:
     return ledger.recent(Run)
+
+
+def latest_run(ledger: Ledger, plan_id: str) -> Run | None:
+    return max(ledger.rows(Run, plan_id), key=lambda run: run.rerun, default=None)
 
 
 def get_run(ledger: Ledger, run_id: str) -> Run:
@@ -50,25 +56,26 @@ def _unknown(run_id: str) -> UsageError:
 
 def read_result(ledger: Ledger, run_id: str, now: float) -> Result:
     run = get_run(ledger, run_id)
-    digest = run.image.digest or ""
     rows = sorted(ledger.rows(CaseRun, run_id), key=lambda case: case.position)
     attempts: dict[str, list[Attempt]] = defaultdict(list)
     for attempt in ledger.rows(Attempt, run_id):
         attempts[attempt.case_id].append(attempt)
-    waivers = [waiver for waiver in ledger.rows(Waiver, digest) if waiver.case_id in run.case_ids]
-    excused = {waiver.case_id for waiver in waivers if waiver.until > now}
-    failures = {f.name: f for f in ledger.rows(Finding, digest) if f.verdict is Verdict.FAILED}
+    digest = DigestRecord(ledger, run.image.digest or "", run.ran_on, now)
+    standings = {row.case.id: digest.standing(row) for row in rows}
+    cases = [_case_result(row, attempts[row.case.id], standings[row.case.id]) for row in rows]
+    effective = {case_id: standing.effective for case_id, standing in standings.items()}
+    waivers = [waiver for waiver in digest.waivers if waiver.case_id in run.case_ids]
 
-    cases, standings, notes = [], {}, [*run.warnings]
-    for row in rows:
-        standing = row.verdict
-        failure = failures.get(Finding.name_for(row.case, run.ran_on)) if failures else None
-        if failure and standing and standing is not Verdict.FAILED:
-            standing = Verdict.FAILED
-            notes.append(f"{row.case.id} failed in run {failure.run_id}, and a failure sticks")
-        waived = row.case.id in excused and standing not in (None, Verdict.PASSED)
-        standings[row.case.id] = Verdict.PASSED if waived else standing
-        cases.append(_case_result(row, attempts[row.case.id], waived=waived))
+    failures_again = any(row.fresh for row in rows)
+    notes = [*run.warnings]
+    for case in (case for case in cases if case.failed_in):
+        this_time = "The failure did not repeat" if failures_again else "It did not fail here"
+        if case.verdict is Verdict.INCONCLUSIVE:
+            this_time = "This run could not tell whether the failure repeats"
+        notes.append(
+            f"{case.id} failed in run {case.failed_in}. {this_time}, but a failure still stands: "
+            "push a mended image, or waive it."
+        )
     notes += [f"not promoted to {tag}: {why}" for tag, why in run.not_promoted.items()]
     if run.verdict is Verdict.PASSED:
         notes += [f"the promotion to {tag} is under way" for tag in run.promotions_due]
@@ -77,9 +84,11 @@ def read_result(ledger: Ledger, run_id: str, now: float) -> Result:
         run_id=run.id,
         verdict=run.verdict,
         reason=run.reason,
-        standing=combine(map(standings.get, run.case_ids)) if run.verdict else None,
+        standing=run.combine(map(effective.get, run.case_ids)) if run.verdict else None,
         ran_on=run.ran_on,
         partial=run.partial,
+        reruns_failures=failures_again,
+        untested_accelerators=_untested_accelerators(run, rows),
         image=run.image,
         cases=tuple(cases),
         not_selected=run.not_selected,
@@ -92,7 +101,16 @@ def read_result(ledger: Ledger, run_id: str, now: float) -> Result:
     )
 
 
-def _case_result(row: CaseRun, attempts: list[Attempt], *, waived: bool) -> CaseResult:
+def _untested_accelerators(run: Run, rows: list[CaseRun]) -> tuple[Accelerator, ...]:
+    """Those that the image claims, and that no case ran on or is still going to run on."""
+    if any(row.fresh for row in rows):
+        return ()
+    ran = [row.case.accelerators for row in rows if row.verdict is not Verdict.INCONCLUSIVE]
+    claimed: set[Accelerator] = {*run.accelerators, run.image.accelerator or "cpu"}
+    return tuple(sorted(claimed.difference({"cpu"}, *ran)))
+
+
+def _case_result(row: CaseRun, attempts: list[Attempt], standing: CaseStanding) -> CaseResult:
     grounds = (
         dict(row.assessment)
         if row.assessment
@@ -109,7 +127,8 @@ def _case_result(row: CaseRun, attempts: list[Attempt], *, waived: bool) -> Case
             for attempt in sorted(attempts, key=lambda attempt: attempt.created_at)
         ),
         reused_from=row.reused_from,
-        waived=waived,
+        waived=standing.waived,
+        failed_in=standing.failed_in,
         cost=round(sum(attempt.cost for attempt in attempts), 4),
         **grounds,
     )
@@ -169,6 +188,7 @@ def _waiver_result(waiver: Waiver, now: float) -> WaiverResult:
         created_at=_time(waiver.created_at),
         expires_at=_time(waiver.until),
         active=waiver.until > now,
+        verdict=waiver.verdict,
     )
 
 

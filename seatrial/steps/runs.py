@@ -1,35 +1,23 @@
 """Opens runs. A plan is frozen in the table before its execution starts."""
 
-import hashlib
 from dataclasses import replace
 
 from seatrial.model.case import Plan
-from seatrial.model.ports import Gate, Ledger
+from seatrial.model.ports import Gate
 from seatrial.model.run import CaseRun, Run, run_id
 from seatrial.steps import log
 from seatrial.steps.conclude import conclude
+from seatrial.steps.results import latest_run
 from seatrial.steps.state import despite_conflicts
 
 _CASES_IN_A_COMMIT = 10
-
-
-def plan_id(plan: Plan, *, fresh: bool = False) -> str:
-    """Repeats and aliases of a plan share it. A partial plan never shares a complete one's."""
-    kind = "fresh" if fresh else "partial" if plan.partial else "complete"
-    definitions = sorted(case.fingerprint for case in plan.cases)
-    parts = [plan.image.repository, plan.image.digest or "", kind, *definitions]
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:12]
-
-
-def latest_run(ledger: Ledger, of_plan: str) -> Run | None:
-    return max(ledger.rows(Run, of_plan), key=lambda run: run.rerun, default=None)
 
 
 def start_or_join(gate: Gate, plan: Plan, pushed_at: float) -> tuple[Run, bool]:
     """The plan's latest run, and whether it was there already."""
 
     def read_and_write() -> tuple[Run, bool]:
-        if run := latest_run(gate.ledger, plan_id(plan)):
+        if run := latest_run(gate.ledger, plan.id()):
             return _join(gate, run, plan), True
         return write_run(gate, plan, pushed_at), False
 
@@ -43,7 +31,11 @@ def start_or_join(gate: Gate, plan: Plan, pushed_at: float) -> tuple[Run, bool]:
 
 def _join(gate: Gate, run: Run, plan: Plan) -> Run:
     tags = tuple(dict.fromkeys((*run.image.tags, *plan.image.tags)))
-    joined = replace(run, image=run.image.model_copy(update={"tags": tags}))
+    joined = replace(
+        run,
+        image=run.image.model_copy(update={"tags": tags}),
+        accelerators=tuple(dict.fromkeys((*run.accelerators, *plan.accelerators))),
+    )
     if plan.promote_to and plan.promote_to not in run.promote_to:
         joined = replace(joined, promote_to=(*run.promote_to, plan.promote_to), announced=False)
     if joined != run:
@@ -57,7 +49,7 @@ def write_run(
     """Raises `Conflict` if another step wrote it first. `after` is the run that it repeats."""
     now = gate.clock.now()
     run = Run(
-        plan_id=plan_id(plan, fresh=fresh),
+        plan_id=plan.id(fresh=fresh),
         rerun=after.rerun + 1 if after else 0,
         image=plan.image,
         pushed_at=pushed_at,
@@ -66,6 +58,8 @@ def write_run(
         case_ids=tuple(case.id for case in plan.cases),
         not_selected=plan.not_selected,
         why_empty=plan.why_empty,
+        why_undecided=plan.why_undecided,
+        accelerators=plan.accelerators,
         warnings=plan.warnings,
         partial=plan.partial,
         promote_to=after.promote_to if after else (plan.promote_to,) if plan.promote_to else (),

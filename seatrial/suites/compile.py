@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
 
@@ -46,22 +47,29 @@ class SuiteCompiler:
                 cause = f'duplicate case id "{entry.id}". It is also at {also}.'
                 raise self.document.error(("cases", index, "id"), cause)
         candidates = (
-            self._candidate(entry, written.when, ("cases", index))
+            self._candidate(entry, written, ("cases", index))
             for index, entry in enumerate(written.cases)
         )
         return Suite(name=self._name, candidates=tuple(candidates))
 
-    def _candidate(self, entry: CaseEntry, suite_when: When, at: Location) -> Candidate:
+    def _candidate(self, entry: CaseEntry, suite: SuiteFile, at: Location) -> Candidate:
         case = self._case(entry, at)
         if fault := next(chain(shape_faults(entry.request), faults(case), _uncounted(entry)), None):
             raise self.document.error((*at, *fault.keys), fault.cause)
         return Candidate(
             case=case,
-            when=tuple(when for when in (suite_when, entry.when) if when != When()),
+            when=tuple(when for when in (suite.when, entry.when) if when != When()),
             instance_type=entry.instance_type,
             processes_per_host=entry.processes_per_host,
+            waits_for=tuple(self._qualified(glob, suite) for glob in entry.waits_for),
+            given=entry.given,
             warnings=tuple(self._warnings(entry, case, at)),
         )
+
+    def _qualified(self, glob: str, suite: SuiteFile) -> str:
+        """A word with no slash names cases of this suite or, if there are none, another suite."""
+        is_own = any(fnmatchcase(entry.id, glob) for entry in suite.cases)
+        return f"{self._name}/{glob}" if is_own else glob
 
     def _case(self, entry: CaseEntry, at: Location) -> Case:
         instance_type = next(iter(entry.instance_type.values()))  # until an image settles it

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from importlib.resources import files
 from pathlib import Path
 
-from seatrial.model.catalog import Catalog, Suite
+from seatrial.model.catalog import Candidate, Catalog, Suite
 from seatrial.model.config import Config, Rule
 from seatrial.model.errors import UsageError
 from seatrial.model.fields import did_you_mean
@@ -14,6 +14,7 @@ from seatrial.model.prices import hourly_price
 from seatrial.suites.archives import Archives
 from seatrial.suites.compile import SuiteCompiler, existing
 from seatrial.suites.document import Document, Location, shown
+from seatrial.suites.prerequisites import named_by, stated_waits
 from seatrial.suites.sdk import with_sdk_parts
 from seatrial.suites.select import DEFAULT_SUITES
 from seatrial.suites.settle import no_price
@@ -112,6 +113,7 @@ class _Linker:
         self._paths = built_in_suites()
         self._own: dict[str, str] = {}  # the name of the suite in each file that a rule lists
         self._suites: dict[str, Suite] = {}
+        self._places: dict[str, tuple[Candidate, Document, Location]] = {}  # by case id
 
     def catalog(self) -> Catalog:
         for rule, at in self._rules():
@@ -154,8 +156,9 @@ class _Linker:
     def _link(self, rule: Rule, at: Location) -> Rule:
         if rule.suites is not None:
             entries = enumerate(rule.suites)
-            ids = (i for n, entry in entries for i in self._expand(entry, (*at, "suites", n)))
-            rule = rule.model_copy(update={"suites": tuple(dict.fromkeys(ids))})
+            places = ((entry, self._document, (*at, "suites", n)) for n, entry in entries)
+            ids = dict.fromkeys(case_id for place in places for case_id in self._expand(*place))
+            rule = rule.model_copy(update={"suites": self._with_prerequisites(list(ids))})
         case_ids = self._case_ids(rule)
         for glob, choice in rule.instance_types.items():
             here = (*at, "instance_types", glob)
@@ -166,13 +169,24 @@ class _Linker:
                 self._check_price(instance_type, self._document, here)
         return rule
 
+    def _with_prerequisites(self, case_ids: list[str]) -> tuple[str, ...]:
+        """Adds what a case waits for, unless the rule has chosen among those cases itself."""
+        for case_id in case_ids:
+            candidate, document, at = self._places[case_id]
+            for index, glob in enumerate(candidate.waits_for):
+                if not any(named_by(each, [glob]) for each in case_ids if each != case_id):
+                    named = self._expand(glob, document, (*at, "waits_for", index))
+                    case_ids += [each for each in named if each not in case_ids]
+        stated_waits([self._places[case_id][0] for case_id in case_ids])
+        return tuple(case_ids)
+
     def _case_ids(self, rule: Rule) -> list[str]:
         if rule.suites is not None:
             return list(rule.suites)
         return [i for name in DEFAULT_SUITES if name in self._paths for i in self._ids_in(name)]
 
-    def _expand(self, entry: str, at: Location) -> list[str]:
-        if _is_file(entry):
+    def _expand(self, entry: str, document: Document, at: Location) -> list[str]:
+        if entry in self._own:
             return self._ids_in(self._own[entry])
         suite_glob, _, case_glob = entry.partition("/")
         names = [name for name in self._paths if fnmatchcase(name, suite_glob)]
@@ -180,17 +194,18 @@ class _Linker:
             hint = did_you_mean(suite_glob, self._paths) or (
                 f" The suites are {', '.join(self._paths)}; a file's name ends in .yaml."
             )
-            raise self._document.error(at, f'unknown suite "{suite_glob}".{hint}')
+            raise document.error(at, f'unknown suite "{suite_glob}".{hint}')
         ids = [case_id for name in names for case_id in self._ids_in(name)]
         if matching := [i for i in ids if fnmatchcase(i, f"{suite_glob}/{case_glob or '*'}")]:
             return matching
-        raise self._document.error(at, f'"{entry}" matches no case.{did_you_mean(entry, ids)}')
+        raise document.error(at, f'"{entry}" matches no case.{did_you_mean(entry, ids)}')
 
     def _ids_in(self, name: str) -> list[str]:
         if name not in self._suites:
             compiler = SuiteCompiler(self._paths[name], name, self._archives)
             self._suites[name] = compiler.suite()
             for index, candidate in enumerate(self._suites[name].candidates):
+                self._places[candidate.case.id] = candidate, compiler.document, ("cases", index)
                 for instance_type in candidate.instance_type.values():
                     at = ("cases", index, "instance_type")
                     self._check_price(instance_type, compiler.document, at)

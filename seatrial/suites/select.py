@@ -7,15 +7,20 @@ from string import Formatter
 
 from seatrial.model.case import MAX_CASES_IN_A_RUN, Case, NotSelected, Plan
 from seatrial.model.catalog import Candidate, Catalog, Suite
-from seatrial.model.config import Config, Rule, choose_type
+from seatrial.model.config import Config, Rule
 from seatrial.model.errors import UsageError
 from seatrial.model.fields import did_you_mean
-from seatrial.model.image import TAG, Image, ImageRecord
-from seatrial.model.suite import When, version_range
-from seatrial.suites.settle import settle
-from seatrial.suites.traits import LABEL_PREFIX, read_traits
+from seatrial.model.image import ACCELERATOR_NAMES, TAG, Image, ImageRecord
+from seatrial.model.instances import platform_of
+from seatrial.model.suite import When
+from seatrial.suites.applicability import Mismatch, doubt_about, how_to_settle, mismatches
+from seatrial.suites.claims import read_claims
+from seatrial.suites.prerequisites import HEALTH_SUITE, named_by, waiting, with_prerequisites
+from seatrial.suites.settle import compares_version, settle
+from seatrial.suites.traits import ImageTraits, read_traits
 
 DEFAULT_SUITES = {
+    HEALTH_SUITE: When(),
     "neuron": When(framework=("pytorch",), accelerator=("neuron",)),
     "contract": When(framework=("pytorch",), accelerator=("gpu", "cpu")),
     "torch": When(framework=("pytorch",), accelerator=("gpu", "cpu")),
@@ -23,7 +28,6 @@ DEFAULT_SUITES = {
     "xgboost": When(framework=("xgboost",)),
     "chainer": When(framework=("chainer",)),
 }
-_UNKNOWN = re.compile(r"the image's (\w+) is unknown")
 
 
 def plan_for(
@@ -45,40 +49,66 @@ def plan_for(
     if not matched:
         return None
     rule, tag = matched
-    image = read_traits(record, tag, rule.traits)
     candidates = suite.candidates if suite else _candidates(catalog, rule)
-    _check_globs(only, [candidate.case.id for candidate in candidates])
-    cases, not_selected, warnings = [], [], []
-    for candidate in candidates:
-        if reason := _why_not(candidate, image, tag, only):
-            not_selected.append(NotSelected(id=candidate.case.id, reason=reason))
-            continue
-        case = settle(candidate, image, rule, config, cpu_stands_in)
-        cases.append(case)
-        warnings += [*candidate.warnings, *_case_warnings(case, image, config)]
-    if len(cases) > MAX_CASES_IN_A_RUN:
+    frameworks = {name for each in candidates for when in each.when for name in when.framework}
+    traits = read_traits(record, tag, rule.traits, frameworks)
+    selected, not_selected, doubts = _select(candidates, traits, tag, only)
+    if len(selected) > MAX_CASES_IN_A_RUN:
         raise UsageError(
-            f"the plan has {len(cases)} cases, and a run takes at most {MAX_CASES_IN_A_RUN}. "
+            f"the plan has {len(selected)} cases, and a run takes at most {MAX_CASES_IN_A_RUN}. "
             "Name fewer suites in the rule, or narrow them with `when`."
         )
-    partial = bool(only or suite)
-    promote_to, why_not_promoted = (None, []) if partial else _promotion(rule, image, tag)
-    remedy = _unknown_traits(not_selected)
-    return Plan(
-        image=image,
+    claims = read_claims(record, tag, traits)
+    cases = [settle(each, traits, claims, rule, config, cpu_stands_in) for each in selected]
+    plan = Plan(
+        image=traits.image,
         terms=catalog.terms,
-        cases=tuple(cases),
         not_selected=tuple(not_selected),
-        partial=partial,
-        promote_to=promote_to,
-        why_empty="" if cases else _why_empty(image, rule, remedy),
-        warnings=(
-            *warnings,
-            *_budget_warnings(cases, config),
-            *([f"some cases were not selected: {remedy}"] if cases and remedy else []),
-            *why_not_promoted,
-        ),
+        partial=bool(only or suite),
+        accelerators=traits.accelerators,
     )
+    why_empty = _wrong_platform(record, cases) if cases else _why_empty(traits.image, doubts)
+    if why_empty:
+        return plan.model_copy(update={"why_empty": why_empty})
+
+    why_undecided = _why_undecided(selected, not_selected, doubts, traits)
+    promote_to, why_not_promoted = (None, "") if plan.partial else _promotion(rule, traits, cases)
+    warnings = [
+        *(warning for candidate in selected for warning in candidate.warnings),
+        *(warning for case in cases for warning in _case_warnings(case, traits.image, config)),
+        *_budget_warnings(cases, config),
+        *filter(None, [why_undecided, why_not_promoted]),
+    ]
+    return plan.model_copy(
+        update={
+            "cases": waiting(cases, selected, health_first=rule.health_first),
+            "promote_to": None if why_undecided else promote_to,
+            "why_undecided": why_undecided,
+            "warnings": tuple(warnings),
+        }
+    )
+
+
+def _select(
+    candidates: Sequence[Candidate], traits: ImageTraits, tag: str | None, only: Sequence[str]
+) -> tuple[list[Candidate], list[NotSelected], list[Mismatch]]:
+    """The cases that apply, those that do not, and the doubts that kept any out."""
+    case_ids = [candidate.case.id for candidate in candidates]
+    _check_globs(only, case_ids)
+    wanted = with_prerequisites((i for i in case_ids if not only or named_by(i, only)), candidates)
+    selected, not_selected, doubts = [], [], []
+    for candidate, case_id in zip(candidates, case_ids, strict=True):
+        if case_id not in wanted:
+            not_selected.append(NotSelected(id=case_id, reason="not named by --case"))
+        elif found := mismatches(candidate, traits, tag):
+            undecided = bool(found[0].doubt)
+            not_selected.append(
+                NotSelected(id=case_id, reason=found[0].reason, undecided=undecided)
+            )
+            doubts += found if undecided else []
+        else:
+            selected.append(candidate)
+    return selected, not_selected, doubts
 
 
 def _matches(name: str, globs: Iterable[str]) -> bool:
@@ -108,13 +138,9 @@ def _candidates(catalog: Catalog, rule: Rule) -> list[Candidate]:
     ]
 
 
-def _named_by(case_id: str, globs: Iterable[str]) -> bool:
-    return any(fnmatchcase(case_id, glob) or case_id.startswith(f"{glob}/") for glob in globs)
-
-
 def _check_globs(globs: Sequence[str], case_ids: Sequence[str]) -> None:
     for glob in globs:
-        if not any(_named_by(case_id, [glob]) for case_id in case_ids):
+        if not any(named_by(case_id, [glob]) for case_id in case_ids):
             suites = ", ".join(dict.fromkeys(case_id.partition("/")[0] for case_id in case_ids))
             raise UsageError(
                 f'--case "{glob}" matches no case of this image\'s suites ({suites}).'
@@ -122,53 +148,41 @@ def _check_globs(globs: Sequence[str], case_ids: Sequence[str]) -> None:
             )
 
 
-def _why_not(candidate: Candidate, image: Image, tag: str | None, only: Sequence[str]) -> str:
-    if only and not _named_by(candidate.case.id, only):
-        return "not named by --case"
-    reasons = [reason for when in candidate.when for reason in _misfits(when, image, tag)]
-    if not choose_type(candidate.instance_type, image.accelerator):
-        reasons.append(_misfit("accelerator", image.accelerator, candidate.instance_type))
-    # A trait that is known not to fit settles it, whatever else is unknown.
-    return min(reasons, key=lambda reason: bool(_UNKNOWN.search(reason)), default="")
-
-
-def _misfits(when: When, image: Image, tag: str | None) -> Iterable[str]:
-    if when.framework and image.framework not in when.framework:
-        yield _misfit("framework", image.framework, when.framework)
-    if when.accelerator and image.accelerator not in when.accelerator:
-        yield _misfit("accelerator", image.accelerator, when.accelerator)
-    version = image.version
-    if when.version and not any(version and version in version_range(v) for v in when.version):
-        yield _misfit("version", version, when.version)
-    if when.tag and not (tag and _matches(tag, when.tag)):
-        yield _misfit("tag", tag or "missing", when.tag)
-
-
-def _misfit(trait: str, found: str | None, wanted: Iterable[str]) -> str:
-    return f"needs {trait} {' or '.join(wanted)}, and the image's {trait} is {found or 'unknown'}"
-
-
-def _unknown_traits(not_selected: Sequence[NotSelected]) -> str:
-    """How to state the traits whose absence kept cases out, if any did."""
-    traits = list(dict.fromkeys(t for each in not_selected for t in _UNKNOWN.findall(each.reason)))
-    if not traits:
-        return ""
-    return (
-        f"the image's {' and '.join(traits)} cannot be told. "
-        f"Set `traits: {{{', '.join(f'{trait}: ...' for trait in traits)}}}` in the repository's "
-        f"rule, or label the image with {' and '.join(LABEL_PREFIX + trait for trait in traits)}."
-    )
-
-
-def _why_empty(image: Image, rule: Rule, remedy: str) -> str:
-    if remedy:
-        return f"no case fits: {remedy}"
-    if rule.suites is None and not any(
-        image.framework in when.framework for when in DEFAULT_SUITES.values()
-    ):
-        return f"no case fits: {image.framework} has no default suites. Set `suites` in the rule."
+def _why_empty(image: Image, doubts: Sequence[Mismatch]) -> str:
+    if doubts:
+        return f"no case fits: {how_to_settle(doubts)}"
     traits = " ".join(filter(None, (image.framework, image.version, image.accelerator)))
     return f"no case fits this {traits or 'unknown'} image. Add a suite that does to its rule."
+
+
+def _wrong_platform(record: ImageRecord, cases: Sequence[Case]) -> str:
+    for instance_type in (each for case in cases for each in case.instance_types):
+        if record.platforms and platform_of(instance_type) not in record.platforms:
+            return (
+                f"the image is built only for {' and '.join(record.platforms)}, and "
+                f"{instance_type} runs {platform_of(instance_type)}. No job was started. "
+                f"Build it with --platform {platform_of(instance_type)}."
+            )
+    return ""
+
+
+def _why_undecided(
+    selected: Sequence[Candidate],
+    not_selected: Sequence[NotSelected],
+    doubts: Sequence[Mismatch],
+    traits: ImageTraits,
+) -> str:
+    if undecided := [each.id for each in not_selected if each.undecided]:
+        others = f" and {len(undecided) - 1} more" if undecided[1:] else ""
+        return (
+            f"the plan cannot pass, as {undecided[0]}{others} might apply: {how_to_settle(doubts)}"
+        )
+    # With no version there is no claim to check. With two, one of them is wrong.
+    checking = [each for each in selected if "claims" in each.given or compares_version(each.case)]
+    if checking and "version" in traits.doubts:
+        remedy = how_to_settle([Mismatch("version", "", doubt_about("version", traits))])
+        return f"the plan cannot pass, as {checking[0].case.id} checks the version: {remedy}"
+    return ""
 
 
 def _case_warnings(case: Case, image: Image, config: Config) -> Iterable[str]:
@@ -196,15 +210,21 @@ def _budget_warnings(cases: Sequence[Case], config: Config) -> Iterable[str]:
         )
 
 
-def _promotion(rule: Rule, image: Image, tag: str | None) -> tuple[str | None, list[str]]:
+def _promotion(rule: Rule, traits: ImageTraits, cases: Sequence[Case]) -> tuple[str | None, str]:
     """The tag to give, or the warning that says why there is none."""
     if not rule.promote:
-        return None, []
-    values = image.model_dump() | {"tag": tag}
+        return None, ""
+    untested = set(traits.accelerators).difference(*(case.accelerators for case in cases))
+    if untested and not rule.promote_without_accelerator:
+        return None, (
+            f"no promotion: the image claims {ACCELERATOR_NAMES[min(untested)]}, and no case runs "
+            "on one. Add such a case, or set `promote_without_accelerator: true` in the rule."
+        )
+    values = traits.image.model_dump() | {"tag": next(iter(traits.image.tags), None)}
     for _, field, _, _ in Formatter().parse(rule.promote):
         if field and not values[field]:
-            return None, [f'no promotion: "{rule.promote}" needs the {field}, which is unknown.']
+            return None, f'no promotion: "{rule.promote}" needs the {field}, which is unknown.'
     promoted = rule.promote.format_map(values)
     if not re.fullmatch(TAG, promoted):
-        return None, [f'no promotion: "{promoted}" is not a valid tag.']
-    return promoted, []
+        return None, f'no promotion: "{promoted}" is not a valid tag.'
+    return promoted, ""

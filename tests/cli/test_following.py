@@ -33,12 +33,12 @@ def gate_that_answers(*answers):
 
 def test_a_short_outage_is_waited_out():
     gate = gate_that_answers(RUNNING, OUTAGE, OUTAGE, result(failed_case()))
-    assert awaited(gate, "4f1c", wait=True).verdict == "failed"
+    assert awaited(gate, "4f1c", "trainer:v1", wait=True).verdict == "failed"
 
 
 def test_a_long_outage_ends_the_wait_and_says_that_the_run_goes_on(capsys):
     with pytest.raises(Unavailable):
-        awaited(gate_that_answers(RUNNING, OUTAGE), "4f1c", wait=True)
+        awaited(gate_that_answers(RUNNING, OUTAGE), "4f1c", "trainer:v1", wait=True)
     assert "Stop it and its jobs with: cancel 4f1c" in capsys.readouterr().err
 
 
@@ -46,4 +46,4 @@ def test_a_pass_is_reported_once_its_promotion_is_done(monkeypatch):
     due = iter([("stable",), ("stable",), ()])
     monkeypatch.setattr(following, "get_run", lambda *_: SimpleNamespace(promotions_due=next(due)))
     gate = gate_that_answers(*[result(case())] * 2, result(case(), promoted=["stable"]))
-    assert awaited(gate, "4f1c", wait=True).promoted == ("stable",)
+    assert awaited(gate, "4f1c", "trainer:v1", wait=True).promoted == ("stable",)

@@ -89,7 +89,7 @@ class Bench(World):
         return sorted(self.ledger.all(Run), key=lambda run: run.created_at)
 
     def ask(self, command):
-        return control(self.gate, self.catalog, command)
+        return control(self.gate, command)
 
     def intercept(self, port, method, instead):
         """`instead` gets the real method, and then the arguments of each call."""

@@ -24,7 +24,7 @@ def event(bench, **changes):
 
 
 def test_a_push_starts_a_run(bench):
-    assert intake(bench.gate, bench.catalog, event(bench)) in bench.machines.runs
+    assert intake(bench.gate, event(bench)) in bench.machines.runs
 
 
 @pytest.mark.parametrize(
@@ -42,14 +42,14 @@ def test_a_push_starts_a_run(bench):
     ids=str,
 )
 def test_other_events_start_nothing(bench, changes):
-    assert intake(bench.gate, bench.catalog, event(bench, **changes)) is None
+    assert intake(bench.gate, event(bench, **changes)) is None
     assert not bench.runs()
 
 
 def test_an_attestation_starts_nothing(bench):
     artifact = ImageRecord(repository=REPOSITORY, digest="sha256:1", runnable=False)
     bench.intercept("images", "find", lambda real, ref: artifact)
-    assert intake(bench.gate, bench.catalog, event(bench)) is None
+    assert intake(bench.gate, event(bench)) is None
 
 
 def test_repeats_and_aliases_join_one_run(bench):
@@ -76,8 +76,8 @@ def test_a_plan_that_is_refused_becomes_the_reason_of_its_run(bench, monkeypatch
 
 def test_the_sweep_starts_a_push_whose_event_was_lost_once(bench):
     bench.images.push(REPOSITORY, "v1", "an image")
-    assert sweep(bench.gate, bench.catalog) == [bench.runs()[0].id]
-    assert sweep(bench.gate, bench.catalog) == []
+    assert sweep(bench.gate) == [bench.runs()[0].id]
+    assert sweep(bench.gate) == []
     assert bench.finish().verdict == "passed"
 
 
@@ -85,10 +85,10 @@ def test_the_sweep_leaves_images_from_before_the_deploy_and_old_ones(bench):
     bench.images.push(REPOSITORY, "v1", "an image")
     bench.clock.run(60)
     bench.intercept("executions", "deployed_at", lambda real: bench.clock.now() - 30)
-    assert sweep(bench.gate, bench.catalog) == []
+    assert sweep(bench.gate) == []
     bench.clock.run(2 * 24 * 3600)
     bench.intercept("executions", "deployed_at", lambda real: 0)
-    assert sweep(bench.gate, bench.catalog) == []
+    assert sweep(bench.gate) == []
 
 
 def test_a_run_whose_execution_never_started_is_started_by_the_reaper(bench):

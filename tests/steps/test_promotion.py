@@ -35,7 +35,7 @@ def test_a_pass_promotes_is_announced_once_and_its_new_tag_starts_nothing(bench)
     assert (stable(bench), result.promoted) == (result.image.digest, ("stable",))
     assert bench.announcer.results == [result]
     bench.push_event(REPOSITORY, "stable", result.image.digest)
-    sweep(bench.gate, bench.catalog)
+    sweep(bench.gate)
     bench.clock.run()
     assert len(bench.runs()) == 1
 
@@ -63,7 +63,7 @@ def test_naming_a_tag_that_the_digest_lacks_does_not_promote(bench):
 
 def test_a_waived_failure_does_not_promote(bench):
     bench.ending_of = lambda job: CRASH
-    run_id = bench.begin(5)
+    run_id = bench.run().run_id
     bench.ask(Waive(run_id=run_id, case_id="ours/one", reason="r", author="a", until=2e9))
     assert (bench.finish().standing, stable(bench)) == ("passed", None)
 

@@ -161,7 +161,7 @@ def test_the_version_is_part_of_a_definition_only_if_a_check_reads_it(tmp_path):
         ({"expect": None}, "", "ours/one checks nothing but its status."),
         ({"instance_type": "ml.trn1.2xlarge"}, "", "ours/one runs a gpu image on ml.trn1.2xlarge."),
         ({"regions": "eu-west-1"}, "", "ours/one can run in none of the configured regions"),
-        ({"when": {"version": ">=2"}}, "", "some cases were not selected: the image's version can"),
+        ({"when": {"version": ">=2"}}, "", "the plan cannot pass, as ours/one might apply"),
         ({"source": ["code", "requirements.txt"]}, "", "ours/one has a requirements.txt"),
         ({"timeout": "4h"}, "budget: 10", "ours/one can cost $29.54, more than the budget of $10"),
         ({}, "daily_budget: 5", "the cases can cost $9.45, more than the daily_budget of $5.00"),
