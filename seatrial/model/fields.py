@@ -43,8 +43,9 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
 def parse_duration(text: object) -> float:
     """The seconds in a duration such as 90s, 20m or 1h30m."""
-    if isinstance(text, str) and re.fullmatch(f"({_DURATION_PART})+", text):
-        return sum(float(count) * _UNITS[unit] for count, unit in re.findall(_DURATION_PART, text))
+    if isinstance(text, str) and re.fullmatch(f"({_DURATION_PART})+", text.lower()):
+        parts = re.findall(_DURATION_PART, text.lower())
+        return sum(float(count) * _UNITS[unit] for count, unit in parts)
     if re.fullmatch(r"\d+(\.\d+)?", str(text)):
         raise ValueError(f"the duration {text} has no unit. Write {text}s, {text}m or {text}h.")
     raise ValueError(f'"{text}" is not a duration. Write it like 90s, 20m or 1h30m.')
@@ -91,11 +92,6 @@ NOT_BOOLEAN = BeforeValidator(_not_boolean)
 Count = Annotated[int, Field(ge=1), NOT_BOOLEAN]
 Dollars = Annotated[float, Field(gt=0), NOT_BOOLEAN]
 Globs = Annotated[tuple[str, ...], one_or_many(str)]
-Region = Annotated[
-    str,
-    matching(
-        r"[a-z]{2,4}(-gov|-iso[a-z]?|-de)?-((north|south)(east|west)?|east|west|central)-[1-9]",
-        "the name of a region, such as us-west-2",
-    ),
-]
+REGION = r"[a-z]{2,4}(-gov|-iso[a-z]?|-de)?-((north|south)(east|west)?|east|west|central)-[1-9]"
+Region = Annotated[str, matching(REGION, "the name of a region, such as us-west-2")]
 Regions = Annotated[tuple[Region, ...], AfterValidator(_distinct), one_or_many(str)]

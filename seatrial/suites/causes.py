@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 from ruamel.yaml.error import MarkedYAMLError
 
-from seatrial.model.fields import did_you_mean
+from seatrial.model.fields import REGION, did_you_mean
+from seatrial.model.instances import INSTANCE_TYPES
 
 # A value that starts with one of YAML's own signs: a glob, a version range or a template.
 _NEEDS_QUOTES = re.compile(
@@ -87,6 +88,25 @@ def validation_cause(model: type[BaseModel], fault: ErrorDetails, path: Sequence
     return subject + (_BOUNDS[kind].format(**context) if kind in _BOUNDS else f"{fault['msg']}.")
 
 
+def fixed_word(model: type[BaseModel], fault: ErrorDetails) -> str | None:
+    """The key, choice, instance type or region that was refused only for its letter case."""
+    kind, written = fault["type"], fault["input"]
+    choices: Sequence[str] = ()
+    if kind == "extra_forbidden":
+        written, choices = fault["loc"][-1], _keys_at(model, fault["loc"][:-1])
+    elif kind in ("literal_error", "enum"):
+        choices = _choices(fault["ctx"]["expected"])
+    elif kind == "value_error" and isinstance(written, str):
+        choices = [written.lower()] if re.fullmatch(REGION, written.lower()) else INSTANCE_TYPES
+    if not isinstance(written, str) or written in choices:
+        return None
+    return next((choice for choice in choices if choice.lower() == written.lower()), None)
+
+
+def _choices(expected: str) -> list[str]:
+    return [choice.strip("'") for choice in re.split(", | or ", expected)]
+
+
 def _unknown_key(key: str, keys: Sequence[str]) -> str:
     if re.match(r"\w+:\S", key):
         return f'unknown key "{key}". Put a space after the colon.'
@@ -94,7 +114,7 @@ def _unknown_key(key: str, keys: Sequence[str]) -> str:
 
 
 def _not_a_choice(value: object, expected: str) -> str:
-    choices = [choice.strip("'") for choice in re.split(", | or ", expected)]
+    choices = _choices(expected)
     hint = did_you_mean(str(value), choices) or _listed("choices", choices)
     return f"{_described(value)} is not a choice.{hint}"
 

@@ -2,12 +2,14 @@
 
 import codecs
 import json
+import re
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seatrial.model.config import Config
 from seatrial.model.errors import UsageError
 from seatrial.model.suite import SuiteFile
 from seatrial.suites.document import Document
@@ -61,6 +63,74 @@ def test_numbers_are_text_as_written_where_text_is_wanted(tmp_path):
     assert plan.image.version == "2.10"
     assert plan.cases[0].id == "ours/1.10"
     assert plan.cases[0].environment == {"A": "1", "B": "True", "C": "0.50", "D": "007", "E": "no"}
+
+
+WORDS = """\
+<cases>:
+  - id: One
+    source: ./code
+    entry_point: train.py
+    <when>: {accelerator: [<gpu>, <neuron>], <version>: 2.10}
+    launcher: <model_trainer>
+    driver: <mpi>
+    instance_type: {<gpu>: <ml.g5.12xlarge>, <any>: <ml.c5.xlarge>}
+    regions: <us-west-2>
+    timeout: <1h30m>
+    environment: {Gpu: Mpi}
+    channels: {Train: {<s3>: {<us-west-2>: "s3://bucket/Data"}, input_mode: <FastFile>}}
+    debugger: {rules: {<overfit>: }}
+    <expect>:
+      status: <failed>
+      within: <5m>
+      <contents>: {<output>/Rank.json: {Loss: {<max>: 1}}}
+"""
+CONFIG_WORDS = """\
+<regions>: [<us-west-2>]
+replication: <existing>
+prices: {<ml.g5.12xlarge>: 7}
+repositories:
+  pytorch-training: {<suites>: ours.yaml, traits: {accelerator: <gpu>}}
+"""
+
+
+@pytest.mark.parametrize("recase", [str.upper, str.title, str.lower])
+@pytest.mark.parametrize(("text", "model"), [(WORDS, SuiteFile), (CONFIG_WORDS, Config)])
+def test_letter_case_matters_in_no_fixed_word(text, model, recase):
+    def parsed(change):
+        written = re.sub("<(.*?)>", lambda word: change(word[1]), text)
+        return Document(written, Path("x.yaml")).parse(model)
+
+    assert parsed(recase) == parsed(str)
+
+
+def test_names_of_ones_own_keep_their_letter_case():
+    (case,) = Document(re.sub("[<>]", "", WORDS), Path("x.yaml")).parse(SuiteFile).cases
+    assert (case.id, case.environment, list(case.channels)) == ("One", {"Gpu": "Mpi"}, ["Train"])
+    assert list(case.expect.contents) == ["output/Rank.json"]
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ("    Timeout: 5m\n", '10: duplicate key "Timeout". It is also on line 7.'),
+        ("    When:\n      Tag: a\n      ACCELERATOR: TPU\n", '12: accelerator: "TPU" is not a'),
+        ("    regions: [us-west-2, US-WEST-2]\n", '10: regions: "us-west-2" is listed twice.'),
+    ],
+)
+def test_mistakes_among_recased_words_keep_their_lines(tmp_path, more, message):
+    assert refusal(tmp_path, (SUITE + more).encode()).startswith(f"ours.yaml:{message}")
+
+
+@pytest.mark.parametrize("first", ["{}", "{a: 1}"])
+def test_merges_of_merges_are_refused_by_a_stated_limit(first):
+    levels = [f"x-{n}: &m{n} {{<<: [{', '.join([f'*m{n - 1}'] * 9)}]}}" for n in range(1, 7)]
+    with pytest.raises(UsageError, match="the limit of 200,000 values"):
+        data("\n".join([f"x-0: &m0 {first}", *levels, "cases: *m6"]))
+
+
+def test_many_aliases_of_long_text_are_refused_by_the_same_limit():
+    with pytest.raises(UsageError, match="the limit of 200,000 values"):
+        data(f"x-a: &a {'a' * 20_000}\nx-b: &b [{'*a, ' * 40}]\ncases: [{'*b, ' * 40}]")
 
 
 def test_scalars_keep_their_types():
@@ -134,8 +204,8 @@ def test_paths_with_spaces_and_accents(tmp_path):
         ("timeout: 1h30m", "instance_count: two", "7: instance_count: expected a whole number"),
         ("timeout: 1h30m", "instance_count: true", "7: instance_count: expected a number"),
         ("timeout: 1h30m", "launcher: torchrun", '7: launcher: "torchrun" is not a choice. The'),
-        ("timeout: 1h30m", "launcher: MPI", '7: launcher: "MPI" is not a choice. Did you mean "m'),
-        ("timeout: 1h30m", "when: &a {tag: [*a]}", "7: too large or too deep."),
+        ("timeout: 1h30m", "launcher: MPJ", '7: launcher: "MPJ" is not a choice. Did you mean "m'),
+        ("timeout: 1h30m", "when: &a {tag: [*a]}", "7: too large or too deep:"),
         ("café ok", "loss=\\d+", "9: a backslash in double quotes starts an escape."),
         ("café ok", "\x07", "9: a control character"),
         ("  - id: one ", "---\n  - id: one", "3: a second document."),
