@@ -11,10 +11,11 @@ from seatrial.offline.sagemaker.job import INTERNAL_ERROR, TrainingJob
 from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 
-Behaviour = Literal["sound", "crashes", "silent", "hangs", "cut short"]
+Behaviour = Literal["sound", "crashes", "silent", "hangs", "cut short", "bad host"]
 DEFECTS: tuple[Behaviour, ...] = ("crashes", "silent", "hangs")
 _WHOLE = Leavings({f"model/rank-{rank}.json": b"{}" for rank in range(2)})
 _NOTHING = Leavings()
+_ON_A_BAD_HOST = Leavings(_WHOLE.files, ("CUDA error: uncorrectable ECC error encountered",))
 
 
 class Truth:
@@ -40,6 +41,8 @@ class Truth:
     def leavings(self, job: Job) -> Leavings:
         """A job that hangs or is cut short has written everything, to tempt a false pass."""
         behaviour = self.behaviours.get((job.region, job.name))
+        if behaviour == "bad host":
+            return _ON_A_BAD_HOST
         return _NOTHING if behaviour in (None, "crashes", "silent") else _WHOLE
 
     def _fate(self, job: TrainingJob) -> Fate:
@@ -53,11 +56,11 @@ class Truth:
             (digest_of(job), case), rng.choice((0, 0, 0, 0, 0.5, 1))
         )
         behaviour: Behaviour = rng.choice(DEFECTS) if rng.random() < rate else "sound"
-        if behaviour == "sound" and rng.random() < 0.03:
-            behaviour = "cut short"
+        if behaviour == "sound" and rng.random() < 0.1:
+            behaviour = rng.choice(("cut short", "bad host"))
         self.behaviours[job.region, job.name] = behaviour
 
-        fails = behaviour == "crashes" or (
+        fails = behaviour in ("crashes", "bad host") or (
             behaviour == "sound" and case.endswith("expected-failure")
         )
         failure = "AlgorithmError: CapacityError, says the script" if fails else ""

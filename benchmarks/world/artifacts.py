@@ -18,7 +18,7 @@ class Leavings:
     """What a job leaves. Files are named as in a suite: `model/…` or `output/…`."""
 
     files: Mapping[str, bytes] = field(default_factory=dict)
-    logs: tuple[str, ...] = ()
+    logs: tuple[str, ...] = ("the job started",)  # no line at all is a log that has not arrived
     checkpoints: tuple[str, ...] = ()
 
     @cached_property

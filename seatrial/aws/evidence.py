@@ -7,7 +7,7 @@ from typing import IO, Any, Literal
 
 from seatrial.aws.errors import tolerating, translated
 from seatrial.aws.job_log import JobLog
-from seatrial.model.job import Job
+from seatrial.model.job import Job, PartialLogs
 
 _BUFFER_BYTES = 2**20
 
@@ -36,7 +36,13 @@ class JobEvidence:
 
     def logs(self) -> Iterator[str]:
         log = JobLog(self._logs_for(self.job.region), self.job.name)
-        return (line for _, line in log.read())
+        hosts = set()
+        for host, line in log.read():
+            hosts.add(host)
+            yield line
+        count = self.job.description.get("ResourceConfig", {}).get("InstanceCount", 0)
+        if 0 < len(hosts) < count:
+            raise PartialLogs(f"only {len(hosts)} of the job's {count} hosts have logs")
 
     def checkpoints(self) -> Iterator[str]:
         if "CheckpointConfig" not in self.job.description:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from seatrial.aws.errors import tolerating, translated
+from seatrial.model.log_text import unescaped
 from seatrial.model.names import JOB_LOG_GROUP
 
 
@@ -18,7 +19,7 @@ class JobLog:
         for stream in self._streams():
             host = stream.removeprefix(self._prefix).rpartition("-")[0]  # of algo-<n>-<epoch>
             for message in self._messages(stream):
-                for line in message.removesuffix("\n").split("\n"):
+                for line in unescaped(message).removesuffix("\n").split("\n"):
                     yield host, line
 
     def _streams(self) -> Iterator[str]:

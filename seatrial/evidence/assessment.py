@@ -12,10 +12,13 @@ from seatrial.evidence.limits import Limits, Meter, Unreadable
 from seatrial.evidence.logs import Logs, check_logs
 from seatrial.evidence.placeholders import Expansion, Placeholders
 from seatrial.evidence.reports import check_inventory, check_report
+from seatrial.evidence.signals import exit_code, signal_of
 from seatrial.evidence.summary import summarize
+from seatrial.evidence.wording import one_line
 from seatrial.model.case import Case
 from seatrial.model.errors import Refused
 from seatrial.model.expect import Condition
+from seatrial.model.hardware import fault_in_description, fault_in_text
 from seatrial.model.job import Job
 from seatrial.model.ports import Evidence
 from seatrial.model.settings import Settings
@@ -51,10 +54,14 @@ def assess(
         log_tail = _check_job(each, placeholders, conditions)
         source = Expansion(f"the description of {each.job.name}", placeholders.by_rank[0])
         descriptions.append(Document(source, dict(each.job.description)))
-        if findings.reason:
+        if findings.reason or findings.host_fault:
             break
     findings.prefix = ""
+    held_so_far = not (findings.reason or findings.host_fault)
     _check_descriptions(case, descriptions, conditions)
+    if held_so_far and findings.reason:
+        faults = (fault_in_description(each.job) for each in evidence)
+        findings.host_fault = one_line(next(filter(None, faults), ""))
     if settings.cpu_stands_in and case.accelerator != "cpu" and not findings.accelerator_seen:
         stand_in = f"A CPU stood in for the {_DEVICES[case.accelerator]}."
         findings.notes = {stand_in: None, **findings.notes}
@@ -77,18 +84,24 @@ def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Condi
     ending.check_time(case, job, findings)
     with findings.reading("the failure reason"):
         ending.check_failure_reason(job, placeholders, meter, findings)
-    check_report(files, placeholders, meter.limits, findings)
+    reported = check_report(files, placeholders, meter.limits, findings)
     check_files(expect, files, placeholders, conditions)
     check_inventory(files, placeholders, meter.limits, findings)
     check_logs(logs, placeholders, findings)
     with findings.reading("the checkpoints"):
         check_checkpoints(evidence, placeholders, meter, findings)
 
-    if not findings.reason:
-        return []
-    if not expect.reads_logs:
+    if findings.reason and not expect.reads_logs:
         with suppress(Unreadable, Refused):  # they would only have explained the failure
             logs.read(evidence, placeholders, meter)
+    details = "\n".join(check.detail for check in reported)
+    fault = fault_in_description(job) or logs.host_fault or fault_in_text(details)
+    if fault and (findings.reason or job.status != "Completed"):
+        findings.host_fault = one_line(fault)
+    elif fault:
+        findings.note(f"The job completed despite a sign of a faulty host: {fault}")
+    if not (findings.reason or findings.host_fault):
+        return []
     if findings.wants_cause:
         findings.reason = _explained(findings, case, job, files, logs)
     return logs.excerpt.lines
@@ -98,17 +111,28 @@ def _explained(findings: Findings, case: Case, job: Job, files: Files, logs: Log
     reason = findings.reason
     cause, last = logs.excerpt.cause, logs.excerpt.last_line
     by_toolkit = any(mark in job.failure_reason for mark in _TOOLKIT_FAILURES)
-    if cause and by_toolkit and ending.failed_unexpectedly(case, job):
-        return f"{findings.prefix}the job failed: {cause}"
+    if by_toolkit and ending.failed_unexpectedly(case, job) and (how := _how_it_failed(job, logs)):
+        return f"{findings.prefix}the job failed: {how}"
     if cause:
         return reason if cause in reason else f"{reason}. The log says: {cause}"
     if job.status == "Completed" and files.all_missing:
         if logs.matched_any:  # the script ran, so it may have written elsewhere
             return f"{reason}. Write output/ files to /opt/ml/output/data, model/ to /opt/ml/model"
         return f"{reason}. It left none of its files and logged no error: did the script ever run?"
-    if ending.overran(job) and logs.complete:
+    if ending.overran(job) and (logs.complete or (not logs.lines and logs.missing)):
         return f"{reason}. Its last log line: {last}" if last else f"{reason}. It logged nothing"
     return reason
+
+
+def _how_it_failed(job: Job, logs: Logs) -> str:
+    """The logged cause and the script's signal or, lacking both, its exit code and last words."""
+    cause, signal = logs.excerpt.cause, signal_of(job.failure_reason)
+    if signal and "signal" not in cause:
+        return f"the script was ended by {signal}" + (f". The log says: {cause}" if cause else "")
+    code, last = exit_code(job.failure_reason), logs.excerpt.last_words
+    if cause or code is None or not (logs.complete and last):
+        return cause
+    return f"the script exited with code {code}. Its last log line: {one_line(last)}"
 
 
 def _check_descriptions(case: Case, descriptions: list[Document], conditions: Conditions) -> None:

@@ -8,6 +8,7 @@ from seatrial.evidence.findings import Findings
 from seatrial.evidence.limits import Meter
 from seatrial.evidence.logs import Logs
 from seatrial.evidence.placeholders import Placeholders
+from seatrial.evidence.signals import signal_of
 from seatrial.evidence.wording import duration, one_line, quoted
 from seatrial.model.case import Case
 from seatrial.model.expect import Marker
@@ -34,6 +35,8 @@ def check_status(case: Case, job: Job, findings: Findings) -> None:
         return
     elif failed_unexpectedly(case, job):
         detail = f"the job failed: {one_line(job.failure_reason) or 'it gave no reason'}"
+        if signal := signal_of(job.failure_reason):
+            detail += f". That is {signal}"
     else:
         detail = (
             "the job completed, but it should have failed: "
@@ -57,7 +60,7 @@ def check_time(case: Case, job: Job, findings: Findings) -> None:
 
 def _training_seconds(job: Job) -> float | None:
     """Without the image's download, which can take many minutes, where SageMaker tells it apart."""
-    for phase in job.description.get("SecondaryStatusTransitions", ()):
+    for phase in reversed(job.description.get("SecondaryStatusTransitions", ())):
         if phase.get("Status") == "Training" and "EndTime" in phase:
             return _seconds(phase["EndTime"]) - _seconds(phase["StartTime"])
     if job.started_at is None or job.ended_at is None:
@@ -96,6 +99,8 @@ def check_marker(
         findings.passed("marker", f"{marker.file} is there")
     elif all(pattern in logs.first_matches for pattern in patterns):
         findings.passed("marker", logs.first_matches[patterns[0]])
+    elif logs.missing:
+        findings.lacks_logs(logs.missing, marker.log)
     elif files.knows(marker.file) and logs.complete:
         detail = (
             f"the script never reached its marker: there is no {marker.file}, "

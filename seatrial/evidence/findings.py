@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from seatrial.evidence.limits import Unreadable
-from seatrial.evidence.wording import one_line
+from seatrial.evidence.wording import one_line, quoted
 from seatrial.model.errors import Refused
 from seatrial.model.verdict import Check, Inventory, Rank
 
@@ -17,6 +17,8 @@ class Findings:
     reason: str = ""  # of the first check that failed
     wants_cause: bool = False  # that reason is a symptom, which the logs may explain
     unreadable: list[str] = field(default_factory=list)
+    awaits_logs: bool = False
+    host_fault: str = ""  # words that put the outcome down to a host, and not to the image
     metrics: dict[str, float] = field(default_factory=dict)
     curves: dict[str, Sequence[float]] = field(default_factory=dict)
     ranks: dict[int, Rank] = field(default_factory=dict)
@@ -32,6 +34,13 @@ class Findings:
         self.checks.append(Check(name=self.prefix + name, ok=False, detail=detail))
         if not self.reason:
             self.reason, self.wants_cause = self.prefix + detail, symptom
+
+    def lacks_logs(self, missing: str, pattern: str) -> None:
+        self.awaits_logs = True
+        self.unreadable.append(
+            f"{self.prefix}the logs could not be searched for {quoted(pattern)}: {missing}. "
+            "Either they did not reach CloudWatch Logs, or nothing was printed"
+        )
 
     def note(self, text: str) -> None:
         self.notes[one_line(text)] = None

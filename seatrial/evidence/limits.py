@@ -44,12 +44,12 @@ class Meter:
         if time.monotonic() - self._began > self.limits.reading_seconds:
             raise Unreadable(f"reading took more than the limit of {self.limits.reading_seconds} s")
 
-    def search(self, pattern: str, text: str) -> regex.Match[str] | None:
+    def search(self, pattern: str, text: str, start: int = 0) -> regex.Match[str] | None:
         if pattern not in self._compiled:
             self._compiled[pattern] = regex.compile(pattern)
         began = time.monotonic()
         try:
-            match = self._compiled[pattern].search(text, timeout=self.limits.search_seconds)
+            match = self._compiled[pattern].search(text, start, timeout=self.limits.search_seconds)
         except TimeoutError:
             raise Unreadable(
                 f"the regular expression {quoted(pattern)} took more than the limit of "

@@ -1,5 +1,7 @@
 """Reads a job's logs in one pass, in bounded memory, and checks them."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from seatrial.evidence.conditions import out_of_bounds
@@ -9,9 +11,15 @@ from seatrial.evidence.limits import MB, Meter, Unreadable
 from seatrial.evidence.placeholders import Placeholders
 from seatrial.evidence.wording import listed, one_line, quoted
 from seatrial.model.expect import Metric
+from seatrial.model.hardware import fault_in_text
+from seatrial.model.job import PartialLogs
+from seatrial.model.log_text import unescaped
 from seatrial.model.ports import Evidence
 
 _KEPT_POINTS = 1000
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_CURSOR_MOVE = re.compile(r"(?:[\r\x08]|\x1b\[[\d;?]*[A-Za-z])+")
+_MID_WORD = re.compile(r"(?<=\w)\w")
 
 
 @dataclass
@@ -47,6 +55,8 @@ class Logs:
     """What the logs showed. Only a `complete` reading can prove that something is absent."""
 
     complete: bool = False
+    missing: str = ""  # says which logs have not arrived, if any
+    host_fault: str = ""
     lines: int = 0
     first_matches: dict[str, str] = field(default_factory=dict)
     series: dict[str, Series] = field(default_factory=dict)
@@ -58,12 +68,25 @@ class Logs:
         return measured or bool(self.first_matches)
 
     def read(self, evidence: Evidence, placeholders: Placeholders, meter: Meter) -> None:
+        try:
+            self._read(evidence, placeholders, meter)
+        except PartialLogs as partial:
+            # An image's own command may be silent on a host. The toolkit never is.
+            self.missing = "" if placeholders.case.launcher == "image" else str(partial)
+        if not (self.lines or evidence.job.could_not_start):
+            self.missing = "the job has no log lines"
+        self.complete = not self.missing
+
+    def _read(self, evidence: Evidence, placeholders: Placeholders, meter: Meter) -> None:
         expect, limits = placeholders.case.expect, meter.limits
         markers = [expect.marker.log] if expect.marker else []
-        unmatched = set(placeholders.patterns([*expect.logs, *expect.not_in_logs, *markers]))
-        self.series = {name: Series() for name in expect.metrics}
+        patterns = placeholders.patterns([*expect.logs, *expect.not_in_logs, *markers])
+        # A pattern that was copied from CloudWatch has SageMaker's escapes in it too.
+        unmatched = {pattern: unescaped(pattern) for pattern in patterns}
+        metrics = {name: unescaped(metric.regex) for name, metric in expect.metrics.items()}
+        self.series = {name: Series() for name in metrics}
         characters = 0
-        for line in evidence.logs():
+        for line in map(unescaped, evidence.logs()):
             self.lines += 1
             characters += len(line)
             if self.lines > limits.log_lines or characters > limits.log_characters:
@@ -72,14 +95,35 @@ class Logs:
                     f"or {limits.log_characters / MB:g} MB"
                 )
             meter.check_time()
-            self.excerpt.add(line)
-            for pattern in [each for each in unmatched if meter.search(each, line)]:
-                self.first_matches[pattern] = one_line(line)
-                unmatched.remove(pattern)
-            for name, metric in expect.metrics.items():
-                if match := meter.search(metric.regex, line):
-                    self.series[name].add(match[1])
-        self.complete = True
+            drawn = _as_drawn(line)
+            self.excerpt.add(drawn[-1])
+            self.host_fault = self.host_fault or fault_in_text("\n".join(drawn))
+            as_written = [] if drawn == [line] else [line]
+            for pattern, regex in list(unmatched.items()):
+                for text in (*drawn, *as_written):
+                    if meter.search(regex, text):
+                        self.first_matches[pattern] = one_line(text)
+                        del unmatched[pattern]
+                        break
+            for name, regex in metrics.items():
+                values = [*_values(regex, drawn, meter)] or _values(regex, as_written, meter)
+                for value in values:
+                    self.series[name].add(value)
+
+
+def _as_drawn(line: str) -> list[str]:
+    """The texts that a terminal would show for a line, in turn: a progress bar has many."""
+    return [text for text in _CURSOR_MOVE.split(_COLOUR.sub("", line)) if text.strip()] or [""]
+
+
+def _values(regex: str, texts: list[str], meter: Meter) -> Iterator[str | None]:
+    """Every match's group. After a text's first match, `loss=` does not match in `val_loss=`."""
+    for text in texts:
+        start = 0
+        while start <= len(text) and (match := meter.search(regex, text, start)):
+            if match[0] and not (start and _MID_WORD.match(text, match.start())):
+                yield match[1]
+            start = max(match.end(), match.start() + 1)
 
 
 def check_logs(logs: Logs, placeholders: Placeholders, findings: Findings) -> None:
@@ -89,21 +133,27 @@ def check_logs(logs: Logs, placeholders: Placeholders, findings: Findings) -> No
         patterns = placeholders.patterns([template])
         if found := [logs.first_matches[each] for each in patterns if each in logs.first_matches]:
             findings.failed(name, f"a log line matches {quoted(template)}: {found[0]}")
-        elif logs.complete and not logs.lines:
-            findings.unreadable.append(f"the job left no logs to search for {quoted(template)}")
+        elif logs.missing:
+            findings.lacks_logs(logs.missing, template)
         elif logs.complete:
             findings.passed(name, f"in none of {logs.lines:,} lines")
-    if not logs.complete:
+    if not (logs.complete or logs.missing):
         return
     for template in expect.logs:
         patterns = placeholders.patterns([template])
-        if missing := [quoted(each) for each in patterns if each not in logs.first_matches]:
+        missing = [quoted(each) for each in patterns if each not in logs.first_matches]
+        if missing and logs.missing:
+            findings.lacks_logs(logs.missing, template)
+        elif missing:
             detail = f"no log line matches {listed(missing, 2)}"
             findings.failed(f"logs: {template}", detail, symptom=True)
         else:
             findings.passed(f"logs: {template}", logs.first_matches[patterns[0]])
     for name, metric in expect.metrics.items():
-        _check_metric(name, metric, logs.series[name], findings)
+        if logs.missing and logs.series[name].last is None:
+            findings.lacks_logs(logs.missing, metric.regex)
+        else:
+            _check_metric(name, metric, logs.series[name], findings)
 
 
 def _check_metric(name: str, metric: Metric, series: Series, findings: Findings) -> None:

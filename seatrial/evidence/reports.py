@@ -27,12 +27,12 @@ class _Report(Value):
 
 def check_report(
     files: Files, placeholders: Placeholders, limits: Limits, findings: Findings
-) -> None:
-    """Adopts the checks and notes of the file that `expect.report` names."""
+) -> list[Check]:
+    """Adopts the checks and notes of the file that `expect.report` names. Returns its failures."""
     template = placeholders.case.expect.report
     report = _read(template, _Report, files, placeholders, limits, findings)
     if report is None:
-        return
+        return []
     failures = [check for check in report.checks if not check.ok]
     passes = [check for check in report.checks if check.ok]
     if failures and (findings.wants_cause or not findings.reason):
@@ -54,6 +54,7 @@ def check_report(
             findings.note(f"Only {most} of the {count:,} {what} in {template} are listed.")
     for note in filter(str.strip, report.notes[:_MOST_NOTES]):
         findings.note(note)
+    return failures
 
 
 def check_inventory(

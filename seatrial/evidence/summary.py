@@ -16,7 +16,9 @@ _Graded = TypeVar("_Graded", Check, Rank)
 
 def summarize(findings: Findings, log_tail: Sequence[str]) -> Assessment:
     """Evidence against the image outweighs evidence that could not be read."""
-    if findings.reason:
+    if findings.host_fault:
+        verdict, reason = Verdict.INCONCLUSIVE, f"a host was at fault: {findings.host_fault}"
+    elif findings.reason:
         verdict, reason = Verdict.FAILED, findings.reason
     elif findings.unreadable:
         verdict, reason = Verdict.INCONCLUSIVE, findings.unreadable[0]
@@ -60,6 +62,8 @@ def _within(
         ranks=tuple(_failures_first(ranks, room)),
         log_tail=tuple(log_tail[max(0, len(log_tail) - room // 8) :]),
         notes=tuple(notes),
+        host_fault=findings.host_fault,
+        awaits_logs=findings.awaits_logs and not (findings.reason or findings.host_fault),
     )
 
 

@@ -25,7 +25,9 @@ class Outcome(StrEnum):
     # Faults before training began.
     PULL_ERROR = "pull-error"
     INTERNAL_ERROR = "internal-error"
-    # Training began, and the service or somebody else ended it.
+    # Training began, and a host or the service was at fault. The case gets one more try.
+    HOST_FAULT = "host-fault"
+    # Training began, and a fault in the account or somebody else ended it.
     INTERRUPTED = "interrupted"
     # We stopped it.
     OUTRUN = "outrun"  # another attempt started first
@@ -78,14 +80,16 @@ class Attempt(Row):
     jobs: tuple[str, ...] = ()  # a pipeline's jobs have names of their own
     stopping: Outcome | None = None  # why we stop it; written before the stop is sent
     stopping_since: float | None = None
-    # Set once, when the workload is seen to have ended or never to have existed.
+    # Set when the workload is seen to have ended or never to have existed. Only Judge changes
+    # it, when the evidence shows a host's fault.
     outcome: Outcome | None = None
     ended_at: float | None = None
     detail: str = ""
     cost: float = 0
     ran: int = 0  # how many of `jobs` left evidence
     undeleted: bool = False  # its pipeline is deleted only after its ending has been written
-    set_aside: bool = False  # a pipeline cut short by a shortage, with nothing wrong in what ran
+    set_aside: bool = False  # cut short by a shortage or a host, with nothing against the image
+    retried_at: float | None = None  # when its host's fault gave the case one more try
 
     @property
     def key(self) -> tuple[str, str]:
@@ -109,7 +113,7 @@ class Attempt(Row):
         """Whether it may be the attempt that is judged."""
         if self.started_at is None or self.stopping or self.set_aside:
             return False
-        return self.outcome in (None, Outcome.INTERRUPTED) or self.ran > 0
+        return self.outcome in (None, Outcome.INTERRUPTED, Outcome.HOST_FAULT) or self.ran > 0
 
     @property
     def workload(self) -> Workload:

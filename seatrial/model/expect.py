@@ -48,6 +48,7 @@ def _known_placeholders(value: JsonValue) -> JsonValue:
 
 def _evidence_file(name: str) -> str:
     part, _, rest = name.partition("/")
+    part = part.lower()
     if part not in ("model", "output") or {"", ".", ".."} & set(rest.split("/")):
         raise ValueError(
             f'"{name}" must name a file as model/… (under /opt/ml/model) '
@@ -56,7 +57,7 @@ def _evidence_file(name: str) -> str:
     if "*" in name:
         raise ValueError(f'"{name}" is not a glob: name the file, its folder, or use {{rank}}')
     _known_placeholders(name)
-    return name
+    return f"{part}/{rest}"
 
 
 def _one_file(name: str) -> str:
@@ -112,7 +113,7 @@ def _version(text: str) -> str:
 def _duration(text: str) -> str:
     """It stays text, so that a stored case validates again."""
     parse_duration(text)
-    return text
+    return text.lower()
 
 
 EvidenceFile = Annotated[str, AfterValidator(_evidence_file)]
@@ -261,13 +262,13 @@ class Expect(Entry):
     @property
     def reads_logs(self) -> bool:
         """Whether a check depends on the logs, which can arrive after the job has ended."""
-        return bool(self.logs or self.not_in_logs or self.metrics or self.marker)
+        return bool(self.logs or self.metrics or self.marker) or self.needs_whole_log
 
     @property
     def needs_whole_log(self) -> bool:
-        """Whether a line that arrives late could turn a pass into a failure."""
+        """Whether a late line could undo a pass, as a host's fault undoes a planned failure."""
         bounded = (m.min is not None or m.max is not None for m in self.metrics.values())
-        return bool(self.not_in_logs) or any(bounded)
+        return bool(self.not_in_logs) or any(bounded) or self.status == "failed"
 
     @property
     def within_seconds(self) -> float | None:

@@ -1,5 +1,6 @@
 """What is asked of SageMaker, and what it tells."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,16 @@ from typing import Any
 from seatrial.model.case import Case
 from seatrial.model.image import Image
 from seatrial.model.settings import Site
+
+# The container runtime's words for an image that it cannot run.
+_CANNOT_START = re.compile(
+    r"CannotStartContainer|exec format error|executable file not found"
+    r"|OCI runtime .*(exec[: ]|unable to find user|chdir to cwd|requirement error)"
+)
+
+
+class PartialLogs(Exception):
+    """Raised after the last line of a job's logs, if some of its hosts have logged nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +55,11 @@ class Job:
     trained: bool = False  # it reached the secondary status Training
     billed_seconds: float = 0  # for each instance; from its times where SageMaker does not say
     description: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def could_not_start(self) -> bool:
+        """Whether the image's own command could not be run, so that no log will ever come."""
+        return bool(_CANNOT_START.search(self.failure_reason))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

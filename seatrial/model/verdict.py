@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from enum import StrEnum
 
+from pydantic import Field
+
 from seatrial.model.value import Value
 
 
@@ -59,6 +61,9 @@ class Assessment(Value):
     log_tail: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what a reader must know, such as that a CPU stood in
     inventory: Inventory | None = None
+    # Why it is inconclusive, where Judge can do something about that. Neither is stored.
+    host_fault: str = Field("", exclude=True)  # the words that show it
+    awaits_logs: bool = Field(False, exclude=True)
 
 
 def inconclusive(reason: str) -> Assessment:

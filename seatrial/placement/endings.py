@@ -1,28 +1,34 @@
 """What it means when a workload has ended, and we did not stop it."""
 
+import re
 from dataclasses import dataclass
 
 from seatrial.model.attempt import RAN, Outcome
+from seatrial.model.hardware import fault_in_description
 from seatrial.model.job import Job, Observation
 from seatrial.placement.refusals import is_throttling, read_refusal
 
-# A job writes part of its own FailureReason, after `AlgorithmError: `. So only prefixes count.
-_BEFORE_TRAINING = (
-    ("CapacityError", Outcome.CAPACITY_ERROR),
-    ("InsufficientCapacityError", Outcome.INSUFFICIENT_CAPACITY),
-    ("ClientError: Cannot pull", Outcome.PULL_ERROR),
-    ("ClientError: CannotPull", Outcome.PULL_ERROR),
-    ("ClientError: CannotStart", Outcome.FAILED),
-    ("ClientError", Outcome.REJECTED),
+# SageMaker puts the stage that it had reached before the cause, even before a cause of the image's.
+_WRAPPERS = re.compile(
+    r"(\s*(ClientError|Artifact upload failed|Data download failed|API error \(\d+\)) ?:)*\s*"
 )
-# A ClientError is about the account (roles, keys, buckets), unless the job outgrew its instance.
-_AFTER_TRAINING_BEGAN = (
-    ("ClientError: Please use an instance type with more memory", Outcome.FAILED),
-    ("ClientError: Out of Memory", Outcome.FAILED),
-    ("ClientError", Outcome.INTERRUPTED),
-    ("InternalServerError", Outcome.INTERRUPTED),
-    ("CapacityError", Outcome.INTERRUPTED),
-    ("InsufficientCapacityError", Outcome.INTERRUPTED),
+# How an unwrapped reason starts, and what that means before and after training began. A job writes
+# part of its own FailureReason, after `AlgorithmError: `, so only the start counts.
+_CAUSES = (
+    ("AlgorithmError", Outcome.FAILED, Outcome.FAILED),
+    ("CapacityError", Outcome.CAPACITY_ERROR, Outcome.HOST_FAULT),
+    ("InsufficientCapacityError", Outcome.INSUFFICIENT_CAPACITY, Outcome.HOST_FAULT),
+    ("Cannot ?pull", Outcome.PULL_ERROR, Outcome.HOST_FAULT),
+    (
+        "Please use an instance type with more memory|Out of Memory",
+        Outcome.REJECTED,
+        Outcome.FAILED,
+    ),
+    (
+        r"Internal ?(Server ?)?(Error|Failure)|We encountered an internal error|OCI runtime",
+        Outcome.INTERNAL_ERROR,
+        Outcome.HOST_FAULT,
+    ),
 )
 
 
@@ -46,7 +52,7 @@ def read_ending(observation: Observation, executions: int) -> Ending:
     if "CreateTrainingJob" in failure and not is_throttling("", failure):
         refusal = read_refusal("", failure)
         return Ending(refusal.outcome, refusal.detail, ran)
-    shortage = failure.startswith(("CapacityError", "InsufficientCapacityError"))
+    shortage = _unwrapped(failure).startswith(("CapacityError", "InsufficientCapacityError"))
     outcome = Outcome.CAPACITY_ERROR if shortage else Outcome.INTERNAL_ERROR
     return Ending(outcome, failure or "the pipeline ended without a job", ran)
 
@@ -57,12 +63,24 @@ def _read_job(job: Job) -> tuple[Outcome, str]:
         return Outcome.COMPLETED, ""
     if job.status != "Failed":
         return _read_stop(job)
-    if reason.startswith("AlgorithmError"):
-        return Outcome.FAILED, reason
-    for prefix, outcome in _AFTER_TRAINING_BEGAN if job.trained else _BEFORE_TRAINING:
-        if reason.startswith(prefix):
-            return outcome, reason
-    return Outcome.FAILED if job.trained else Outcome.INTERNAL_ERROR, reason or "no reason given"
+    return _read_failure(job), reason or "no reason given"
+
+
+def _read_failure(job: Job) -> Outcome:
+    if job.could_not_start:
+        return Outcome.FAILED
+    cause = _unwrapped(job.failure_reason)
+    for start, before_training, after in _CAUSES:
+        if re.match(start, cause, re.IGNORECASE):
+            return after if job.trained else before_training
+    # Any other ClientError is about the account: its roles, keys, buckets and volumes.
+    if job.failure_reason.startswith("ClientError") and not fault_in_description(job):
+        return Outcome.INTERRUPTED if job.trained else Outcome.REJECTED
+    return Outcome.HOST_FAULT if job.trained else Outcome.INTERNAL_ERROR
+
+
+def _unwrapped(reason: str) -> str:
+    return _WRAPPERS.sub("", reason, count=1)
 
 
 def _read_stop(job: Job) -> tuple[Outcome, str]:

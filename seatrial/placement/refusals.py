@@ -25,7 +25,7 @@ def is_throttling(code: str, message: str) -> bool:
 
 def read_refusal(code: str, message: str) -> Refusal:
     """A pipeline's step reports the message alone, so its code is empty."""
-    if "is not available in this region" in message:
+    if "is not available in this region" in message or "Unsupported instance type" in message:
         return Refusal(Outcome.NOT_OFFERED, "the instance type is not offered here")
     if quota := _QUOTA.search(message):
         stated = f'the quota "{quota["name"]}" is {quota["limit"]}'

@@ -23,7 +23,7 @@ def search(situation: Situation) -> Move:
         return Wait(turn - now)
     if stop := _withdraw(situation, recall):
         return stop
-    if now >= situation.deadline and (situation.attempts or case.obstacles or case.over_budget):
+    if now >= situation.deadline and (situation.has_asked or case.obstacles or case.over_budget):
         return _last_chance(situation)
     for request in situation.requests:
         if request.request is Request.DUE and situation.next_ask(request) <= now:

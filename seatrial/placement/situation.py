@@ -31,7 +31,10 @@ class Situation:
         self.live = [attempt for attempt in attempts if attempt.outcome is None]
         self.requests = [attempt for attempt in self.live if attempt.stopping is None]
         self.began_at = now if case.began_at is None else case.began_at
-        self.deadline = self.began_at + case.terms.capacity_wait
+        # The try that follows a host's fault gets the whole wait again.
+        retried_at = max((attempt.retried_at or 0 for attempt in attempts), default=0)
+        self.deadline = max(self.began_at, retried_at) + case.terms.capacity_wait
+        self.has_asked = any(attempt.created_at >= retried_at for attempt in attempts)
 
     def is_overdue(self, attempt: Attempt) -> bool:
         return overdue_at(attempt, self.timings) <= self.now

@@ -28,7 +28,7 @@ def advance(state: CaseState, seen: Set[int] = frozenset()) -> Next:
             if state.is_searching:
                 known = memory.recall(state)
         elif isinstance(move, moves.GiveUp):
-            state.save(replace(state.case, draft=inconclusive(move.reason)))
+            state.save(state.with_draft(inconclusive(move.reason)))
         else:
             break
     if isinstance(move, moves.Wait):

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from seatrial.evidence import assess
-from seatrial.model.attempt import RAN, Attempt
+from seatrial.evidence.wording import one_line
+from seatrial.model.attempt import RAN, Attempt, Outcome
 from seatrial.model.errors import Refused, Unavailable
 from seatrial.model.ports import Gate
 from seatrial.model.turn import Turn
@@ -24,11 +25,31 @@ def judge(gate: Gate, run_id: str, case_id: str, turn: int) -> Turn:
     result = _assess_when_ready(state, attempt)
     if isinstance(result, Wait):
         return hand_on(state, turn, result)
-    if attempt.outcome in RAN or result.verdict is Verdict.FAILED:
-        state.save(replace(state.case, draft=result, region=attempt.region))
+    # What ran before a pipeline was cut short must be seen to be sound, or it gets no other try.
+    stands = result.verdict is Verdict.FAILED or result.awaits_logs
+    if stands or (attempt.outcome in RAN and not result.host_fault):
+        state.save(replace(state.with_draft(result), region=attempt.region))
+    elif result.host_fault or attempt.outcome is Outcome.HOST_FAULT:
+        _after_host_fault(state, attempt, result)
     else:
         state.save(replace(attempt, set_aside=True), state.case)
     return hand_on(state, turn, advance(state))
+
+
+def _after_host_fault(state: CaseState, attempt: Attempt, result: Assessment) -> None:
+    """A job can print the words of a fault itself, so they buy one more try and no second."""
+    faulty = replace(
+        attempt, outcome=Outcome.HOST_FAULT, detail=result.host_fault or attempt.detail
+    )
+    if all(each.retried_at is None for each in state.attempts):
+        state.save(replace(faulty, set_aside=True, retried_at=state.now), state.case)
+        return
+    reason = (
+        "both tries showed a fault of their hosts or of SageMaker; "
+        f"in {attempt.region}: {one_line(faulty.detail, 500)}"
+    )
+    final = result.model_copy(update={"reason": reason})
+    state.save(faulty, replace(state.with_draft(final), region=attempt.region))
 
 
 def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
@@ -36,7 +57,7 @@ def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
     expects = [job.expect for job in state.case.case.jobs]
     since_end = state.now - (attempt.ended_at or 0)
     unsettled = timings.log_settle - since_end if timings.log_settle else 0
-    if unsettled > 0 and any(expect.needs_whole_log for expect in expects):
+    if unsettled > 0 and attempt.ran and any(expect.needs_whole_log for expect in expects):
         return Wait(unsettled)
     try:
         assessment = _assess(state, attempt)
@@ -47,10 +68,11 @@ def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
         return inconclusive(f"the evidence in {attempt.region} could not be read: {error}")
     except Refused as error:
         return inconclusive(f"the evidence in {attempt.region} could not be read: {error}")
-    # A failure sticks, so it must not rest on lines that are still on their way.
-    reads_logs = any(expect.reads_logs for expect in expects)
-    if unsettled > 0 and reads_logs and assessment.verdict is Verdict.FAILED:
+    # A failure sticks, and a line that is still on its way may undo it, or show a host's fault.
+    if unsettled > 0 and assessment.verdict is Verdict.FAILED:
         return Wait(unsettled)
+    if assessment.awaits_logs and timings.log_settle and since_end < timings.evidence_patience:
+        return Wait(timings.slow_poll)
     return assessment
 
 

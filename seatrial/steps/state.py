@@ -9,6 +9,7 @@ from seatrial.model.errors import Conflict, UsageError
 from seatrial.model.ports import Gate
 from seatrial.model.rows import Charge, Row
 from seatrial.model.run import CaseRun
+from seatrial.model.verdict import Assessment
 
 T = TypeVar("T")
 _TRIES_IN_A_CONFLICT = 8
@@ -50,6 +51,17 @@ class CaseState:
 
     def attempt(self, number: int) -> Attempt:
         return self.attempts[number - 1]
+
+    def with_draft(self, assessment: Assessment) -> CaseRun:
+        """The case's row with this draft, which gains a note if there was an earlier try."""
+        tries = [
+            f"The case was tried again, because {attempt.job} in {attempt.region} showed a fault "
+            f"of its host or of SageMaker: {' '.join(attempt.detail.split())[:300]}"
+            for attempt in self.attempts
+            if attempt.retried_at is not None
+        ]
+        noted = assessment.model_copy(update={"notes": (*tries, *assessment.notes)})
+        return replace(self.case, draft=noted)
 
     def save(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
         """Commits the rows, or raises `Conflict` if another step got there first."""

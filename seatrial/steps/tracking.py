@@ -98,7 +98,7 @@ def close(state: CaseState, attempt: Attempt, observation: Observation, ending: 
         ending = Ending(attempt.stopping, attempt.detail)
     cost = sum(job.billed_seconds for job in observation.jobs) * attempt.hourly_price / 3600
     last_end = observation.jobs[-1].ended_at if observation.jobs else None
-    began = ending.ran > 0 or ending.outcome is Outcome.INTERRUPTED
+    began = ending.ran > 0 or ending.outcome in (Outcome.INTERRUPTED, Outcome.HOST_FAULT)
     closed = replace(
         _updated(state, attempt, observation, began=began),
         outcome=ending.outcome,

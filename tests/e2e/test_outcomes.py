@@ -8,6 +8,7 @@ from seatrial.offline.sagemaker.fate import FATE_NAMES
 from seatrial.offline.sagemaker.scenario import Scenario
 from tests.e2e.deployment import AWAY, HOME, outcomes, result_of
 from tests.e2e.playing import assert_failed_over, played
+from tests.placement.endings import ENDINGS, assert_right, scenario_of
 
 pytestmark = pytest.mark.emulator
 
@@ -91,6 +92,14 @@ def test_the_failover_is_a_catch_that_an_operator_can_see(gate, cases):
     ]
     assert states[states.index("NextRegion") + 1] == "Launch"
     assert '"error": "CapacityError"' in json.dumps(events, default=str)
+
+
+@pytest.mark.parametrize("name", ["ecc", "no-command", "unsupported-type"])
+def test_an_ending_in_sagemakers_own_words_is_replayed(gate, tmp_path, name):
+    answer, right = ENDINGS[name]
+    gate.play(scenario_of(tmp_path, {HOME: [answer, "ok"]}))
+    [case] = result_of(gate, gate.push("outcomes", f"replica-{name}")).cases
+    assert_right(case, answer, right)
 
 
 def test_a_late_replica_is_waited_for(gate):

@@ -12,6 +12,8 @@ QUOTA = (
 )
 STEP = "ClientError: Failed to invoke sagemaker:CreateTrainingJob. Error Details: "
 OUT_OF_MEMORY = "ClientError: Please use an instance type with more memory, or reduce the size"
+UPLOAD = "ClientError: Artifact upload failed:"
+OCI = "API error (400): OCI runtime create failed: "
 TRAINED = {"started_at": 1, "trained": True}
 
 
@@ -28,6 +30,7 @@ def job(status="Failed", **fields):
         ("ResourceLimitExceeded", "Wording from the future", "quota-busy"),
         ("ResourceLimitExceeded", "training-job/x is not available in this region", "not-offered"),
         ("ValidationException", "SageMaker Debugger is in maintenance mode", "rejected"),
+        ("ValidationException", "Unsupported instance type ml.p3dn.24xlarge", "not-offered"),
         ("AccessDeniedException", "an explicit deny in a service control policy", "rejected"),
     ],
 )
@@ -43,7 +46,18 @@ def test_refusals(code, message, outcome):
         (job(failure_reason="AlgorithmError: InternalServerError", **TRAINED), "failed", 1),
         (job(failure_reason=OUT_OF_MEMORY, **TRAINED), "failed", 1),
         (job(failure_reason="ClientError: Artifact upload failed", **TRAINED), "interrupted", 0),
-        (job(failure_reason="CapacityError: none", **TRAINED), "interrupted", 0),
+        (job(failure_reason="CapacityError: none", **TRAINED), "host-fault", 0),
+        (job(**TRAINED), "host-fault", 0),
+        (job(failure_reason="Wording from the future", **TRAINED), "host-fault", 0),
+        (job(failure_reason=UPLOAD + "InternalServerError: Try again", **TRAINED), "host-fault", 0),
+        (job(failure_reason=UPLOAD + OCI + "nvml error: timed out", **TRAINED), "host-fault", 0),
+        (job(failure_reason=UPLOAD + OCI + "nvml error: timed out"), "internal-error", 0),
+        (job(failure_reason=UPLOAD + OCI + 'exec: "train": permission denied'), "failed", 1),
+        (job(failure_reason=UPLOAD + UPLOAD + OUT_OF_MEMORY, **TRAINED), "failed", 1),
+        (job(failure_reason=UPLOAD + "AlgorithmError: exit code: 1", **TRAINED), "failed", 1),
+        (job(failure_reason=UPLOAD + "Error 7: AccessDenied", **TRAINED), "interrupted", 0),
+        (job(failure_reason=UPLOAD + "No key Out of Memory", **TRAINED), "interrupted", 0),
+        (job(failure_reason=UPLOAD + "ClientError: Cannot pull it"), "pull-error", 0),
         (job(failure_reason="CapacityError: none"), "capacity-error", 0),
         (job(failure_reason="ClientError: Data download failed", started_at=1), "rejected", 0),
         (job(failure_reason="ClientError: Log delivery failed", **TRAINED), "interrupted", 0),
@@ -69,6 +83,7 @@ def test_endings_of_jobs(ended, outcome, ran):
         (0, STEP + QUOTA.format(0, 0, 1), "quota-too-small"),
         (0, STEP + "Rate exceeded", "internal-error"),
         (0, "CapacityError: none", "capacity-error"),
+        (0, "ClientError: CapacityError: none", "capacity-error"),
     ],
 )
 def test_endings_of_a_pipeline_of_two_executions(completed, failure, outcome):

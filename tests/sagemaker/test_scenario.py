@@ -60,6 +60,13 @@ def test_every_outcome_can_be_named(load):
     assert scenario.outcomes == {"us-west-2": {"*": list(FATE_NAMES)}}
 
 
+def test_letter_case_matters_only_in_sagemakers_own_words(load):
+    assert load(EXAMPLE.upper()) == load(EXAMPLE)
+    shouted = load('us-west-2:\n  "*": {FAILED: Oh No, During: STARTING}')
+    assert shouted == load('us-west-2:\n  "*": {failed: Oh No, during: starting}')
+    assert shouted.outcomes["us-west-2"]["*"][0].text == "Oh No"
+
+
 def test_an_empty_file_or_region_changes_nothing(load):
     assert load("# all is well\n") == Scenario()
     assert answers(load("us-west-2:\n").player(), "us-west-2", "ml.g5.xlarge") == ["ok"]
@@ -76,6 +83,15 @@ def test_an_empty_file_or_region_changes_nothing(load):
         ('us-west-2:\n  "*": ok\n  ml.g5.*: pending', 3, "never applies"),
         ("us-west-2:\n  replica: 5", 2, "has no unit"),
         ("us-west-2:\n  replica: 5s\nus-wets-2:\n  replica: 5s", 3, "not the name of a region"),
+        ('us-west-2:\n  "*": {}', 2, 'give one of "refused"'),
+        ('us-west-2:\n  "*": {refused: A, failed: b}', 2, 'give one of "refused"'),
+        ('us-west-2:\n  "*": {failed: a, message: b}', 2, '"message" goes with "refused"'),
+        ('us-west-2:\n  "*": {pending: 1s, during: training}', 2, '"during" goes with'),
+        ('us-west-2:\n  "*": {refused: A, pending: 1s}', 2, "never pending"),
+        ('us-west-2:\n  "*": {refused: no capacity}', 2, "not a code"),
+        ('us-west-2:\n  "*": {pending: 5}', 2, "has no unit"),
+        ('us-west-2:\n  "*": {faild: a}', 2, 'Did you mean "failed"?'),
+        ('us-west-2:\n  "*":\n    - failed: a\n      during: trainig', 4, 'mean "training"?'),
         ("us-west-2: pending", 1, "us-west-2"),
         ("us-west-2:\n  *: pending", 2, "quot"),
     ],

@@ -6,7 +6,6 @@ import pytest
 
 from seatrial.model.errors import Refused, Unavailable
 from seatrial.offline.sagemaker.fate import Fate
-from seatrial.offline.sagemaker.job import INTERNAL_ERROR
 from seatrial.offline.sagemaker.simulated import Ending
 from tests.steps.builders import (
     CRASH,
@@ -143,10 +142,10 @@ def test_a_fault_before_training_is_tried_twice_more(catalog, outcome):
         (CRASH, "failed", "failed"),
         (Ending(failure="AlgorithmError: CapacityError: forged"), "failed", "failed"),
         (Ending(seconds=inf), "failed", "timed-out"),
-        (Ending(failure=INTERNAL_ERROR), "inconclusive", "interrupted"),
+        (Ending(failure="ClientError: Artifact upload failed"), "inconclusive", "interrupted"),
     ],
 )
-def test_a_job_that_trained_is_never_tried_again(catalog, ending, verdict, outcome):
+def test_a_job_that_trained_on_sound_hosts_is_not_tried_again(catalog, ending, verdict, outcome):
     bench = Bench(catalog)
     bench.ending_of = lambda job: ending
     (case,) = bench.run().cases

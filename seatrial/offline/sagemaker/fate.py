@@ -18,6 +18,7 @@ FateName = Literal[
     "pull-error",
 ]
 FATE_NAMES: tuple[FateName, ...] = get_args(FateName)
+Phase = Literal["pending", "starting", "training"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,5 +28,9 @@ class Fate:
     Its own pending limit comes first if that is shorter. Refusals take no time.
     """
 
-    outcome: FateName = "ok"
+    outcome: FateName | Literal["refused", "failed", "stopped"] = "ok"
     wait: float = 0
+    # The last three outcomes replay SageMaker's own words.
+    text: str = ""  # the error's message, the FailureReason, or the secondary status of the stop
+    code: str = ""  # of the refusal
+    during: Phase = "training"

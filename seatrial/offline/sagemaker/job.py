@@ -146,6 +146,8 @@ class TrainingJob:
             self._end("Stopped", "MaxWaitTimeExceeded")
         elif fate.outcome in _FAILURES_WITHOUT_INSTANCES:
             self.fail(_FAILURES_WITHOUT_INSTANCES[fate.outcome])
+        elif fate.outcome in ("failed", "stopped"):
+            self._replay(fate)
         else:
             self.started_at = self.timeline.now
             self._enter("Downloading")
@@ -153,6 +155,18 @@ class TrainingJob:
                 self.fail(PULL_ERROR)
             else:
                 self._runner.start(self)
+
+    def _replay(self, fate: Fate) -> None:
+        """Goes straight to the fate's phase and ends there. No script runs."""
+        if fate.during != "pending":
+            self.started_at = self.timeline.now
+            self._enter("Downloading")
+        if fate.during == "training":
+            self._enter("Training")
+        if fate.outcome == "failed":
+            self.fail(fate.text)
+        else:
+            self._end("Stopped", fate.text)
 
     def _overrun(self) -> None:
         if self.status == "InProgress":

@@ -7,6 +7,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
+from seatrial.model.log_text import escaped
 from seatrial.model.names import JOB_LOG_GROUP
 
 _MAX_BATCH_EVENTS = 10_000
@@ -29,7 +30,7 @@ class LogWriter:
     def write(self, host: str, line: str) -> None:
         now = int(time.time() * 1000)
         for start in range(0, len(line), _MAX_EVENT_CHARACTERS):
-            message = line[start : start + _MAX_EVENT_CHARACTERS]
+            message = escaped(line[start : start + _MAX_EVENT_CHARACTERS])
             self._waiting.append((host, {"timestamp": now, "message": message}))
 
     def flush(self) -> None:

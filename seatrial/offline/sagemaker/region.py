@@ -17,6 +17,7 @@ REAL_RATES = {
     "DescribeTrainingJob": 5,
     "ListTrainingJobs": 2,
 }
+_SERVER_ERRORS = {"InternalFailure": 500, "InternalServerError": 500, "ServiceUnavailable": 503}
 _ALL_TYPES_QUOTA = "Number of instances across all training jobs"
 
 
@@ -106,6 +107,9 @@ def _quota_name(instance_type: str) -> str:
 def _refuse_if_fated(job: TrainingJob, fate: Fate) -> None:
     quota, asked = _quota_name(job.instance_type), job.instance_count
     match fate.outcome:
+        case "refused":
+            status = _SERVER_ERRORS.get(fate.code, 400)
+            raise errors.error("CreateTrainingJob", fate.code, fate.text, status)
         case "throttled":
             raise errors.throttled("CreateTrainingJob")
         case "not-offered":

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import RootModel
+from pydantic import RootModel, model_validator
 
-from seatrial.model.fields import Region, did_you_mean, parse_duration
+from seatrial.model.fields import Duration, Entry, Region, did_you_mean, matching, parse_duration
 from seatrial.model.instances import INSTANCE_TYPES
-from seatrial.offline.sagemaker.fate import FATE_NAMES, Fate, FateName
+from seatrial.offline.sagemaker.fate import FATE_NAMES, Fate, FateName, Phase
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.suites.document import Document
 
@@ -21,7 +22,7 @@ _SETBACK_SECONDS = 1  # long enough to be seen as Pending first, as on AWS
 @dataclass(frozen=True)
 class Scenario:
     # By region, then by a glob of instance types. The first glob that matches decides.
-    outcomes: Mapping[str, Mapping[str, Sequence[FateName]]] = field(default_factory=dict)
+    outcomes: Mapping[str, Mapping[str, Sequence[FateName | Fate]]] = field(default_factory=dict)
     replica_delays: Mapping[str, float | None] = field(default_factory=dict)  # None is never
 
     def player(self) -> Callable[[TrainingJob], Fate]:
@@ -33,6 +34,8 @@ class Scenario:
                 if fnmatchcase(job.instance_type, glob):
                     outcome = outcomes[min(asked[job.region, glob], len(outcomes) - 1)]
                     asked[job.region, glob] += 1
+                    if isinstance(outcome, Fate):
+                        return outcome
                     starts = outcome in ("ok", "lost-response")
                     return Fate(outcome, 0 if starts else _SETBACK_SECONDS)
             return Fate()
@@ -44,44 +47,84 @@ class _File(RootModel[dict[Region, dict[str, object] | None]]):
     """Regions, and their entries."""
 
 
+class _Replay(Entry):
+    """An outcome in SageMaker's own words."""
+
+    refused: Annotated[str, matching(r"[\w.]+", "a code, such as ValidationException")] | None = (
+        None
+    )
+    message: str = ""
+    failed: str | None = None
+    stopped: Literal["Stopped", "MaxRuntimeExceeded", "MaxWaitTimeExceeded"] | None = None
+    during: Phase = "training"
+    pending: Duration | None = None
+
+    @model_validator(mode="after")
+    def _is_one_outcome(self) -> Self:
+        given = self.model_fields_set
+        if not given or len(given & {"refused", "failed", "stopped"}) > 1:
+            raise ValueError('give one of "refused", "failed" and "stopped", or only "pending".')
+        if "message" in given and not self.refused:
+            raise ValueError('"message" goes with "refused". A failure\'s text follows "failed".')
+        if "during" in given and not given & {"failed", "stopped"}:
+            raise ValueError('"during" goes with "failed" or "stopped".')
+        if self.refused and "pending" in given:
+            raise ValueError('a request that is refused is never pending. Remove "pending".')
+        return self
+
+    @property
+    def fate(self) -> Fate:
+        wait = _SETBACK_SECONDS if self.pending is None else self.pending
+        if self.refused:
+            return Fate("refused", text=self.message, code=self.refused)
+        if self.failed is not None:
+            return Fate("failed", wait, self.failed, during=self.during)
+        if self.stopped:
+            return Fate("stopped", wait, self.stopped, during=self.during)
+        return Fate("ok", wait)
+
+
 def load_scenario(path: Path) -> Scenario:
     """Raises UsageError with the file, the line and the cause."""
     document = Document.read(path)
     if document.data is None:
         return Scenario()
-    outcomes: dict[str, dict[str, Sequence[FateName]]] = {}
+    outcomes: dict[str, dict[str, Sequence[FateName | Fate]]] = {}
     delays: dict[str, float | None] = {}
     for region, entries in document.parse(_File).root.items():
         globs = outcomes[region] = {}
         for key, value in (entries or {}).items():
-            if key == _REPLICA:
-                delays[region] = _delay(document, region, value)
+            if key.lower() != _REPLICA:
+                _check_glob(document, (region, key), list(globs))
+                globs[key.lower()] = _outcomes(document, (region, key), value)
+            elif region in delays:
+                raise document.error((region, key), f'duplicate key "{_REPLICA}".')
             else:
-                _check_glob(document, region, key, list(globs))
-                globs[key] = _outcomes(document, (region, key), value)
+                delays[region] = _delay(document, (region, key), value)
     return Scenario(outcomes, delays)
 
 
-def _delay(document: Document, region: str, value: object) -> float | None:
+def _delay(document: Document, where: tuple[str, str], value: object) -> float | None:
     try:
-        return None if value == "never" else parse_duration(value)
+        return None if str(value).lower() == "never" else parse_duration(value)
     except ValueError as fault:
         cause = f'{fault} For a replica that does not arrive, write "never".'
-        raise document.error((region, _REPLICA), cause) from fault
+        raise document.error(where, cause) from fault
 
 
-def _check_glob(document: Document, region: str, glob: str, earlier: list[str]) -> None:
+def _check_glob(document: Document, where: tuple[str, str], earlier: list[str]) -> None:
     """An entry that can never apply would make a test pass without testing anything."""
+    glob = where[1].lower()
     types = [name for name in INSTANCE_TYPES if fnmatchcase(name, glob)]
     if not types:
         hint = did_you_mean(glob, [_REPLICA, *INSTANCE_TYPES])
-        raise document.error((region, glob), f'"{glob}" matches no instance type.{hint}')
+        raise document.error(where, f'"{glob}" matches no instance type.{hint}')
     if all(any(fnmatchcase(name, other) for other in earlier) for name in types):
         cause = f'"{glob}" never applies: the first entry that matches decides. Move it up.'
-        raise document.error((region, glob), cause)
+        raise document.error(where, cause)
 
 
-def _outcomes(document: Document, where: tuple[str, str], value: object) -> list[FateName]:
+def _outcomes(document: Document, where: tuple[str, str], value: object) -> list[FateName | Fate]:
     if value in (None, []):
         raise document.error(where, f"give an outcome or a list of them: {', '.join(FATE_NAMES)}.")
     if not isinstance(value, list):
@@ -89,9 +132,11 @@ def _outcomes(document: Document, where: tuple[str, str], value: object) -> list
     return [_outcome(document, (*where, index), item) for index, item in enumerate(value)]
 
 
-def _outcome(document: Document, where: tuple[str | int, ...], value: object) -> FateName:
+def _outcome(document: Document, where: tuple[str | int, ...], value: object) -> FateName | Fate:
+    if isinstance(value, dict):
+        return document.parse(_Replay, where).fate
     for name in FATE_NAMES:
-        if value == name:
+        if str(value).lower() == name:
             return name
     hint = did_you_mean(str(value), FATE_NAMES) or f" Choose from: {', '.join(FATE_NAMES)}."
     raise document.error(where, f'unknown outcome "{value}".{hint}')
