@@ -32,7 +32,8 @@ def _story(situation: Situation, region: str) -> str:
         return "not asked"
     last = history[-1]
     outcome = last.outcome or last.stopping
-    if outcome in SHORTAGES or outcome is Outcome.YIELDED or situation.is_stuck(last):
+    still_waiting = last.outcome is None and situation.is_stuck(last)
+    if outcome in SHORTAGES or outcome is Outcome.YIELDED or still_waiting:
         return f"no capacity, {len(history)} attempt{'s' if len(history) > 1 else ''}"
     return last.detail or outcome or "SageMaker did not answer"
 

@@ -25,6 +25,12 @@ def test_each_ending_is_put_down_to_its_cause(catalog, tmp_path, name):
     assert_right(replayed(catalog, tmp_path, answer)[0], answer, right)
 
 
+def test_a_slow_rejection_is_not_told_as_a_shortage(tmp_path):
+    answer = {"failed": "ClientError: No such role", "during": "pending", "pending": "10m"}
+    case, _ = replayed(project(tmp_path, regions=[HOME]), tmp_path, answer)
+    assert case.reason.endswith(f"{HOME}: ClientError: No such role")
+
+
 def test_a_job_can_wait_and_then_start(catalog, tmp_path):
     case, [job] = replayed(catalog, tmp_path, {"pending": "40s"})
     assert (case.verdict, job.started_at - job.created_at) == ("passed", pytest.approx(40))
