@@ -42,7 +42,7 @@ def assess(
     if not evidence:
         return inconclusive("no job ran")
     findings = Findings()
-    conditions = Conditions(settings, Meter(limits), findings)
+    conditions = Conditions(settings, Meter(limits), findings, case.version_inferred)
     descriptions: list[Document] = []
     log_tail: Sequence[str] = ()
     for execution, (as_run, each) in enumerate(zip(case.jobs, evidence, strict=False), 1):

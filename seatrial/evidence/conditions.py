@@ -42,6 +42,7 @@ class Conditions:
     settings: Settings
     meter: Meter
     findings: Findings
+    version_inferred: bool = False  # the image's version may be a release number of its team's
 
     def check(
         self, name: str, path: str, condition: Condition, documents: Sequence[Document], whole: bool
@@ -81,6 +82,20 @@ class Conditions:
         if condition.version in IMAGE_VERSIONS and not _RELEASE.match(str(trait)):
             self.findings.note(f"{path} was not checked: the image's version trait is not known.")
             return False
+        if condition.version in IMAGE_VERSIONS and self.version_inferred:
+            values = [at(path, document.content) for document in documents]
+            wanted, meanings = condition.version, documents[0].source.meanings
+            others = [
+                value for value in values if any(_version_complaints(wanted, value, meanings))
+            ]
+            # A library that is missing, or has no version, is wrong whatever the image's version.
+            if others and all(isinstance(value, str) and _RELEASE.match(value) for value in others):
+                self.findings.note(
+                    f"{path} is {shown(others[0])}, not the {trait} that was guessed from the "
+                    "image's name. To have it checked, state the version: "
+                    "traits: {version: ...} in the rule, or the label seatrial.version."
+                )
+                return False
         return True
 
     def _complaints(self, condition: Condition, value: Any, document: Document) -> Iterator[str]:

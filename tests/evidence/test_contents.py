@@ -198,3 +198,25 @@ def test_the_result_shows_hosts_devices_notes_and_curves():
     assert {(rank.host, rank.device) for rank in assessment.ranks} == {("algo-1", "cuda:0")}
     assert assessment.notes == ("The script notes: via gloo",)
     assert assessment.curves == {"loss": (4, None, 1)}
+
+
+@pytest.mark.parametrize(
+    ("condition", "found", "verdict", "noted"),
+    [
+        ({"version": "{version}"}, "2.9.0", "passed", True),
+        ({"version": "~{version}"}, "2.9.0", "passed", True),
+        ({"version": "{version}"}, "1.0.0+cpu", "passed", False),
+        ({"version": "{version}"}, None, "failed", False),
+        ({"version": "{version}"}, "unknown", "failed", False),
+        ({"version": "{version}", "matches": "cu"}, "2.9.0", "failed", True),
+        ({"version": "<2"}, "2.9.0", "failed", False),
+    ],
+)
+def test_a_version_that_was_only_guessed_fails_no_image(condition, found, verdict, noted):
+    expect = {"contents": {"output/a.json": {"torch": condition}}}
+    evidence = left({"output/a.json": {"torch": found}})
+    assessment = judged(expect, evidence, image_version="1.0.0", version_inferred=True)
+    assert assessment.verdict == verdict
+    assert any("seatrial.version" in note for note in assessment.notes) == noted
+    stated = judged(expect, evidence, image_version="1.0.0")
+    assert stated.verdict == ("failed" if noted else verdict)
