@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from benchmarks.chaos.faults import Faults
+from benchmarks.chaos.passes import PassAudit
 from benchmarks.chaos.truth import Truth, case_of, digest_of, run_of
 from benchmarks.world.machines import Crash
 from benchmarks.world.world import World
@@ -19,6 +20,13 @@ from seatrial.offline.sagemaker.job import TrainingJob
 
 _PROMOTED_TAG = "stable"
 _A_CENT = 0.01
+_LONGEST_STEP = 60
+
+
+def _might_apply(digest: str, tag: str) -> list[str]:
+    """By the rules in gate/, where no image is known to lack a GPU."""
+    release = ["release/expected-failure", "release/pipeline"]
+    return ["quick/ranks"] if tag.startswith("pr-") else ["quick/ranks", *release]
 
 
 class Audit:
@@ -26,6 +34,7 @@ class Audit:
         self._world, self._truth, self._faults = world, truth, faults
         self._found: list[str] = []
         self._pushes: list[Sighting] = []
+        self.passes = PassAudit(world, _might_apply, grace=_LONGEST_STEP)
         self._commit, self._tag = world.ledger.commit, world.images.tag
         vars(world.ledger)["commit"] = self._watched_commit
         vars(world.images)["tag"] = self._watched_tag
@@ -57,7 +66,10 @@ class Audit:
             ]
 
     def violations(self) -> list[str]:
-        checks = (self._verdicts(), self._completeness(), self._money())
+        for push in self._pushes:
+            by_digest = ImageRef(repository=push.repository, digest=push.digest)
+            self.passes.check(by_digest, [push.tag], _might_apply)
+        checks = (self.passes.violations, self._verdicts(), self._completeness(), self._money())
         return [*self._found, *(violation for check in checks for violation in check)]
 
     def _is_ownerless(self, job: TrainingJob) -> bool:
@@ -75,6 +87,7 @@ class Audit:
     def _watched_tag(self, repository: str, digest: str, tag: str) -> None:
         world = self._world
         if tag == _PROMOTED_TAG:
+            self.passes.promoted(digest, tag)
             runs = [run for run in world.ledger.all(Run) if run.image.digest == digest]
             if not any(run.verdict is Verdict.PASSED and run.promote_to for run in runs):
                 self._found.append(f"false pass: {digest} was promoted")

@@ -1,9 +1,11 @@
 """Takes a safeguard away, to show that the fault runs notice."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, cast
+from unittest.mock import patch
 
 from seatrial.model.attempt import Attempt, Request
 from seatrial.model.errors import Refused, Unavailable
@@ -11,7 +13,23 @@ from seatrial.model.job import Order
 from seatrial.model.ports import Gate
 from seatrial.model.rows import Charge, Row
 
-Safeguard = Literal["write-ahead", "reaper"]
+Safeguard = Literal[
+    "write-ahead", "reaper", "undecided-cases", "worst-tag", "covered-tags", "waived-verdict"
+]
+# For each of these, the function that holds it and what takes that function's place.
+MENDS: dict[Safeguard, tuple[str, Callable[..., object]]] = {
+    "undecided-cases": ("seatrial.suites.select._why_undecided", lambda *_: ""),
+    "worst-tag": ("seatrial.steps.digests._worst_first", lambda each: each.tag),
+    "covered-tags": ("seatrial.steps.digests._is_alias", lambda *_: True),
+    "waived-verdict": (
+        "seatrial.steps.standing.DigestRecord._covers",
+        lambda self, waiver, verdict, failure: verdict not in (None, "passed"),
+    ),
+}
+
+
+def without_mend(safeguard: Safeguard | None) -> AbstractContextManager[object]:
+    return patch(*MENDS[safeguard]) if safeguard in MENDS else nullcontext()
 
 
 class _Overridden:

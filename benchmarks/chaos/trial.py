@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -10,12 +11,13 @@ from pathlib import Path
 from benchmarks.chaos.audit import Audit
 from benchmarks.chaos.faults import Faults
 from benchmarks.chaos.faulty import faulty_gate
-from benchmarks.chaos.removals import Safeguard, write_after_create
+from benchmarks.chaos.removals import Safeguard, without_mend, write_after_create
 from benchmarks.chaos.truth import Truth
-from benchmarks.world.machines import Execution
+from benchmarks.world.machines import Crash, Execution
 from benchmarks.world.world import REGIONS, World
 from seatrial.model.catalog import Catalog
-from seatrial.model.commands import Cancel, Rerun
+from seatrial.model.commands import Cancel, Rerun, Waive
+from seatrial.model.errors import Conflict, Unavailable
 from seatrial.model.machines import REAP_MINUTES, SWEEP_MINUTES
 from seatrial.model.run import Run
 from seatrial.steps.control import control
@@ -83,16 +85,22 @@ class Trial:
         world.machines.on_end = self._execution_ended
 
     def run(self) -> Report:
+        with without_mend(self._without):
+            return self._run()
+
+    def _run(self) -> Report:
         world, rng = self.world, self._rng
         world.schedule(reap_every=None, sweep_every=SWEEP_MINUTES * 60)
         world.clock.every(REAP_MINUTES * 60, lambda: world.invoke("reap", self._reaper_turn))
         for image in range(rng.choice((1, 1, 2))):
             for tag in rng.sample(
-                [f"pr-{image}", f"v{image}", f"alias-{image}"], rng.randint(1, 2)
+                [f"pr-{image}", f"v{image}-gpu", f"alias-{image}"], rng.randint(1, 2)
             ):
                 world.clock.after(rng.uniform(0, 200), partial(self._push, tag, f"image {image}"))
         for _ in range(rng.choice((0, 0, 1, 2))):
             world.clock.after(rng.uniform(0, 500), self._interfere)
+        if rng.random() < 0.3:
+            world.clock.after(rng.uniform(0, _STORM), self._waive_and_rerun)
 
         world.clock.run(_STORM)
         for _ in range(_LONGEST_CALM // 300):
@@ -142,6 +150,19 @@ class Trial:
         elif kind in ("cancel", "rerun"):
             command = Cancel(run_id=run.run_id) if kind == "cancel" else Rerun(run_id=run.run_id)
             world.invoke("control", lambda: control(world.gate, command))
+
+    def _waive_and_rerun(self) -> None:
+        """Each command is sent once, as the command line would."""
+        world = self.world
+        for run in world.ledger.all(Run)[-1:]:
+            self._faults.strikes("waiver", run.id, 1)
+            for case_id in run.case_ids:
+                waiver = Waive(run_id=run.id, case_id=case_id, reason="r", author="a", until=2e9)
+                self._audit.passes.waiving(run.image.digest or "", waiver)
+                with suppress(Unavailable, Conflict, Crash):
+                    control(world.gate, waiver)
+                self._audit.passes.waiving(run.image.digest or "", waiver)  # a step can stall
+            world.invoke("control", partial(control, world.gate, Rerun(run_id=run.id)))
 
     def _reaper_turn(self) -> None:
         with self._audit.reaper_turn():

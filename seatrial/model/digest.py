@@ -40,7 +40,7 @@ class Waiver(Row):
     until: float
     # What it covers. Both are None in rows that were written before they were recorded.
     verdict: Verdict | None = None
-    definition: str | None = None  # the case's fingerprint
+    fingerprint: str | None = None  # of the case's definition
 
     @property
     def key(self) -> tuple[str, str]:
@@ -57,6 +57,7 @@ class Sighting(Row):
     repository: str
     digest: str
     tag: str
+    run_id: str | None = None  # the run that the push started or joined
 
     @property
     def key(self) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from seatrial.model.digest import Sighting
@@ -38,5 +39,5 @@ def take_in(gate: Gate, sighting: Sighting) -> str | None:
     plan = plan_of(gate, record, sighting.tag) if record.runnable else None
     run_id = start_or_join(gate, plan, record.pushed_at)[0].id if plan else None
     # Last, so that a push which was handled half-way is handled again.
-    gate.ledger.note(sighting)
+    gate.ledger.note(replace(sighting, run_id=run_id))
     return run_id

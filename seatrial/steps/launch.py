@@ -16,6 +16,7 @@ from seatrial.steps import budget, log
 from seatrial.steps.advance import advance, hand_on
 from seatrial.steps.create import create
 from seatrial.steps.state import CaseState
+from seatrial.steps.waiting import held_back
 
 _LONGEST_JOB_NAME = 63
 _NO_REPLICA = {
@@ -27,6 +28,8 @@ _NO_REPLICA = {
 
 def launch(gate: Gate, run_id: str, case_id: str, turn: int) -> Turn:
     state = CaseState.load(gate, run_id, case_id)
+    if wait := held_back(state, turn):
+        return hand_on(state, turn, wait)
     if state.case.began_at is None and state.is_searching:
         place = state.case.position if state.case.position < CASES_AT_ONCE else 0
         state.save(replace(state.case, began_at=state.now + place * gate.settings.timings.stagger))

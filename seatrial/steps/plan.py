@@ -1,5 +1,7 @@
 """Plan: end the cases that need no job, and list the others."""
 
+from graphlib import TopologicalSorter
+
 from seatrial.model.digest import Finding
 from seatrial.model.ports import Gate
 from seatrial.model.run import CaseRun
@@ -26,4 +28,6 @@ def plan(gate: Gate, run_id: str) -> list[str]:
     if failed and run.terms.fail_fast:
         fail_fast(gate, run_id, failed[0])
         return []
-    return [case.case.id for case in cases if case.assessment is None]
+    # Prerequisites come first, so that cases which wait for them cannot fill the Map's slots.
+    waits = {case.case.id: case.case.waits_for for case in cases if case.assessment is None}
+    return [case_id for case_id in TopologicalSorter(waits).static_order() if case_id in waits]

@@ -150,6 +150,9 @@ def _doing(row: CaseRun, attempts: list[Attempt]) -> str:
         return f"waiting to ask again, after {last.stopping or last.outcome} in {last.region}"
     for region, obstacle in row.obstacles.items():
         return f"waiting for {region}: {obstacle.reason}"
+    if row.case.waits_for and row.began_at is None:
+        first, *others = row.case.waits_for
+        return f"waiting for {first}" + (f" and {len(others)} more" if others else "")
     return "queued"
 
 

@@ -33,17 +33,19 @@ class DigestRecord:
         failure = self._failures.get(name)
         verdict = Verdict.FAILED if failure and case.verdict else case.verdict
         waived = any(
-            waiver.case_id == case.case.id
-            and waiver.until > self._now
-            and waiver.definition in (None, case.case.fingerprint)
-            and verdict is (waiver.verdict or self._verdict_when_given(waiver, failure))
+            self._covers(waiver, verdict, failure)
             for waiver in self.waivers
+            if waiver.case_id == case.case.id
+            and waiver.until > self._now
+            and waiver.fingerprint in (None, case.case.fingerprint)
         )
         failed_in = failure.run_id if failure and verdict is not case.verdict else None
         return CaseStanding(verdict, failed_in, waived)
 
-    def _verdict_when_given(self, waiver: Waiver, failure: Finding | None) -> Verdict:
-        """For a waiver that was stored without its verdict: a failure, if there was one by then."""
+    def _covers(self, waiver: Waiver, verdict: Verdict | None, failure: Finding | None) -> bool:
+        if waiver.verdict:
+            return verdict is waiver.verdict
+        # An older row does not say. It was given for the failure if there was one by then.
         failed = self._ledger.get(CaseRun, failure.run_id, failure.case_id) if failure else None
         had_failed = failed and (failed.ended_at or 0) <= waiver.created_at
-        return Verdict.FAILED if had_failed else Verdict.INCONCLUSIVE
+        return verdict is (Verdict.FAILED if had_failed else Verdict.INCONCLUSIVE)

@@ -33,7 +33,7 @@ def waive(gate: Gate, run: Run, command: Waive) -> Reply:
         until=command.until,
         # Nobody can excuse a failure that they have not seen.
         verdict=verdict if verdict is Verdict.FAILED else Verdict.INCONCLUSIVE,
-        definition=case.case.fingerprint,
+        fingerprint=case.case.fingerprint,
     )
 
     def store_and_reopen() -> Run:

@@ -10,12 +10,15 @@ from seatrial.placement.situation import overdue_at
 from seatrial.steps import memory, tracking
 from seatrial.steps.advance import advance, hand_on
 from seatrial.steps.state import CaseState
+from seatrial.steps.waiting import held_back
 
 _SETBACKS = SHORTAGES | LASTING_REFUSALS | {Outcome.QUOTA_BUSY}
 
 
 def watch(gate: Gate, run_id: str, case_id: str, turn: int) -> Turn:
     state = CaseState.load(gate, run_id, case_id)
+    if wait := held_back(state, turn):
+        return hand_on(state, turn, wait)
     watched = state.open_attempts
     seen = {attempt.number for attempt in watched if tracking.refresh(state, attempt)}
     for number in sorted(seen):

@@ -4,6 +4,7 @@ import logging
 
 import pytest
 
+from benchmarks.chaos.removals import MENDS
 from benchmarks.chaos.trial import Trial
 
 
@@ -28,7 +29,12 @@ def test_a_seed_replays():
 
 
 @pytest.mark.parametrize(
-    ("safeguard", "rule"), [("reaper", "left running"), ("write-ahead", "unrecorded job")]
+    ("safeguard", "rule"),
+    [
+        ("reaper", "left running"),
+        ("write-ahead", "unrecorded job"),
+        *((mend, "false pass") for mend in MENDS),
+    ],
 )
 def test_the_trials_notice_a_missing_safeguard(safeguard, rule):
     violations = (v for seed in range(300) for v in Trial(seed, safeguard).run().violations)

@@ -107,3 +107,32 @@ def test_labels_that_cannot_be_fetched_are_not_taken_for_none(repository, emulat
 def test_a_replica_with_no_status_is_awaited_only_just_after_the_push(repository, age, state):
     digest = repository.push(StandInImage("new"), age)
     assert repository.images.replica(repository.name, digest, "eu-north-1") == state
+
+
+KANIKO = [{"author": "kaniko", "created_by": "RUN true"}]
+
+
+def with_config(repository, **config):
+    odd = type("Odd", (StandInImage,), {"config": json.dumps(config)})("odd")
+    return repository.push(odd)
+
+
+@pytest.mark.parametrize(
+    ("config", "runnable"),
+    [
+        ({"architecture": "", "os": "", "config": {}, "history": KANIKO}, False),
+        ({"architecture": "amd64", "os": "linux", "config": {}, "history": KANIKO}, False),
+        ({"architecture": "amd64", "config": {"Cmd": ["train"]}, "history": KANIKO}, True),
+        ({"architecture": "", "config": {"Env": ["PATH=/bin"]}}, True),
+    ],
+)
+def test_a_builders_cache_layer_is_no_image(repository, config, runnable):
+    assert repository.find(with_config(repository, **config)).runnable == runnable
+
+
+def test_platforms_come_from_the_config_and_the_index(repository):
+    arm = with_config(repository, architecture="arm64", os="linux", config={})
+    alone = repository.index(child(arm, "linux/arm64"), child(arm, "unknown/unknown"))
+    both = repository.index(child(arm, "linux/arm64"), child(repository.base.digest))
+    found = [repository.find(digest).platforms for digest in (arm, alone, both)]
+    assert found == [("linux/arm64",), ("linux/arm64",), ("linux/amd64", "linux/arm64")]

@@ -1,5 +1,6 @@
 """Which cases a plan has, why not the others, what it costs and what it promotes to."""
 
+import json
 import subprocess
 import sys
 
@@ -236,3 +237,43 @@ def test_a_lambda_needs_no_yaml_and_a_plan_no_sdk(tmp_path):
     """
     said = subprocess.check_output([sys.executable, "-c", script, path], text=True)
     assert said.split() == ["False", "set()"]
+
+
+@pytest.mark.parametrize(
+    ("repository", "tag", "keys", "undecided"),
+    [
+        ("pytorch-training", "1.0.0", {"when": {"version": ">=2"}}, False),
+        ("pytorch-trainer", "1.0.0", {"when": {"version": ">=2"}}, True),
+        ("pytorch-trainer", "1.0.0", {"when": {"version": ">=2", "tag": "pr-*"}}, False),
+        ("pytorch-trainer", "1.0.0", {"instance_type": {"gpu": "ml.g5.2xlarge"}}, True),
+    ],
+)
+def test_a_number_that_may_be_the_teams_own_rules_no_case_out(
+    tmp_path, repository, tag, keys, undecided
+):
+    config = CONFIG.replace("pytorch-training", repository)
+    plan = plan_of(write_project(tmp_path, suite_text(keys, {"id": "b"}), config), tag, repository)
+    assert (plan.not_selected[0].undecided, bool(plan.why_undecided)) == (undecided, undecided)
+
+
+def test_a_contradicted_version_cannot_pass_a_case_that_checks_it(tmp_path):
+    path = write_project(tmp_path, suite_text({"expect": {"logs": ["torch {version}"]}}))
+    labels = {"seatrial.version": "2.8"}
+    record = ImageRecord(repository="pytorch-training", digest="", labels=labels)
+    plan = plan_for(load_project(path).catalog, record, GPU_TAG)
+    assert "its labels say 2.8 and its name says 2.9.0" in plan.why_undecided
+
+
+def test_a_script_is_given_only_the_facts_that_it_asks_for(tmp_path):
+    suite = suite_text({}, {"id": "asks", "given": ["claims", "ignore_packages"]})
+    path = write_project(tmp_path, suite, CONFIG + '    ignore_packages: [apex, "flash*"]')
+    plain, asks = plan_of(path).cases
+    assert plain.environment == {}
+    assert asks.environment["SEATRIAL_IGNORE_PACKAGES"] == "apex,flash*"
+    assert json.loads(asks.environment["SEATRIAL_CLAIMS"]) == {
+        "framework": "pytorch",
+        "version": "2.9.0",
+        "accelerator": "gpu",
+        "python": "3.12",
+        "cuda": "13.0",
+    }

@@ -84,7 +84,7 @@ def test_a_contradicted_or_unrecognised_trait_is_in_doubt(name, label, value, ex
         ("trainer:torch2.9-gpu", {"seatrial.version": "2.9.1+cu130"}, "pytorch 2.9.1+cu130 gpu"),
         (
             "pytorch:2.9.0-gpu",
-            {"seatrial.framework": " Torch", "version": "3"},
+            {"seatrial.framework": " Torch", "v": "3"},
             "pytorch 2.9.0 gpu",
         ),
         ("pytorch:2.9.0-cpu-cu130", {"seatrial.accelerator": "gpu"}, "pytorch 2.9.0 gpu"),

@@ -1,5 +1,6 @@
 cases:
   - id: expected-failure
+    when: {accelerator: gpu}
     launcher: image
     instance_type: ml.g5.2xlarge
     timeout: 5m

@@ -1,0 +1,87 @@
+"""Holds every announced, promoted or checked pass to the cases that might apply to its tags.
+
+It shares no logic with the gate: which cases might apply is told by whoever wrote the rules.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+
+from benchmarks.world.world import World
+from seatrial.model.commands import Find, Waive
+from seatrial.model.image import ImageRef
+from seatrial.model.result import Result
+from seatrial.model.run import CaseRun
+from seatrial.model.verdict import Verdict
+from seatrial.steps.control import control
+from seatrial.steps.results import read_result
+
+# From a digest and a tag to the ids of the cases that might apply.
+MightApply = Callable[[str, str], Collection[str]]
+
+
+class PassAudit:
+    """`grace` is how long a step may take between reading a pass and telling of it."""
+
+    def __init__(self, world: World, might_apply: MightApply, grace: float = 0) -> None:
+        self._world, self._might_apply, self._grace = world, might_apply, grace
+        self._gate = world.gate  # before any fault is put in its way
+        self._waivers: list[tuple[str, str, Verdict, float]] = []
+        self.violations: list[str] = []
+        self.passes = 0
+        self._announce = world.announcer.announce
+        vars(world.announcer)["announce"] = self._watched_announce
+
+    def waiving(self, digest: str, command: Waive) -> None:
+        """Call it just before the gate gets the command."""
+        seen = self._verdict(digest, command.case_id, self._world.clock.now())
+        given_for = Verdict.FAILED if seen is Verdict.FAILED else Verdict.INCONCLUSIVE
+        self._waivers.append((digest, command.case_id, given_for, command.until))
+
+    def promoted(self, digest: str, tag: str) -> None:
+        self._hold("a promotion", digest, [tag], self._might_apply, self._grace, waivable=False)
+
+    def check(self, ref: ImageRef, tags: Iterable[str], might_apply: MightApply) -> None:
+        """Asks what `seatrial check` asks. `tags` are those that a pass would vouch for."""
+        run_id = control(self._gate, Find(image=ref)).run_id
+        result = run_id and read_result(self._gate.ledger, run_id, self._gate.clock.now())
+        if result and result.standing is Verdict.PASSED:
+            self._hold("check", result.image.digest or "", tags, might_apply, 0)
+
+    def _watched_announce(self, result: Result) -> None:
+        if result.standing is Verdict.PASSED and not result.partial:
+            image = result.image
+            self._hold("an event", image.digest or "", image.tags, self._might_apply, self._grace)
+        self._announce(result)
+
+    def _hold(
+        self,
+        what: str,
+        digest: str,
+        tags: Iterable[str],
+        might_apply: MightApply,
+        grace: float,
+        *,
+        waivable: bool = True,
+    ) -> None:
+        self.passes += 1
+        read_at = self._world.clock.now() - grace
+        waived = {w[:3] for w in self._waivers if waivable and w[3] > read_at}
+        for tag in tags:
+            for case_id in might_apply(digest, tag):
+                verdict = self._verdict(digest, case_id, read_at)
+                if verdict is not Verdict.PASSED and (digest, case_id, verdict) not in waived:
+                    self.violations.append(
+                        f"false pass: {what} vouched for {tag}, and {case_id} is {verdict}"
+                    )
+
+    def _verdict(self, digest: str, case_id: str, failures_until: float) -> Verdict:
+        """Of all runs of the digest together: a failure sticks, and otherwise one pass will do."""
+        rows = [
+            row
+            for row in self._world.ledger.all(CaseRun)
+            if (row.image.digest, row.case.id) == (digest, case_id)
+        ]
+        failed_at = [row.ended_at or 0 for row in rows if row.verdict is Verdict.FAILED]
+        passed = any(row.verdict is Verdict.PASSED for row in rows)
+        if failed_at and (min(failed_at) <= failures_until or not passed):
+            return Verdict.FAILED
+        return Verdict.PASSED if passed else Verdict.INCONCLUSIVE
