@@ -137,7 +137,7 @@ class Cause:
                 self._suspect(Suspect(one_line(message), kind, number, self._ordinary, confirmed))
             if not self._unfinished:
                 self._in_traceback = self._ignoring = False
-        elif message[:1].strip() and not self._in_traceback:
+        elif message[:1].strip() and not self._in_traceback and self._frame is None:
             self._ordinary += 1
             if not (_is_harmless(message) or _TOOLKIT.search(message)):
                 self.last_words = message

@@ -72,6 +72,14 @@ CAUSES = {
     "a kill under torchrun": ([NOISE, *PEER, *torchrun(1, -9)], KILLED),
     "a kill on the second host": ([*WATCHDOG, *torchrun(4, -6), *STEPS, *torchrun(1, -9)], KILLED),
     "a kill under mpirun": ([NOISE, *MPIRUN_KILLED], KILLED),
+    "a long complaint of mpirun's": (
+        ["-" * 74, "Cannot", "bind.", *STEPS, "-" * 74],
+        "Cannot bind",
+    ),
+    "the toolkit's own error": (
+        ["cache not found", REPORTED, *raised("RuntimeError: SSH daemon not found")],
+        "SSH daemon not found",
+    ),
     "an exec error": ([NOISE, "exec /usr/bin/train: exec format error"], "exec format error"),
     "after a progress bar": ([f" 10%#015 20%#015#033[31m{DISK}#033[0m"], f"failed: {DISK}"),
 }
