@@ -41,7 +41,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	MYPYPATH=training_scripts/common $(BIN)/mypy $(WITHOUT_FRAMEWORKS) training_scripts images
+	MYPYPATH=training_scripts/common:training_scripts/health $(BIN)/mypy $(WITHOUT_FRAMEWORKS) training_scripts images
 
 bench: setup
 	$(BIN)/python -m benchmarks.failover

@@ -8,8 +8,8 @@ daily_budget: 500    # and all runs in a day
 repositories:
   pytorch-training:
     - tags: ["pr-*"]   # the first rule whose tags match applies
-      suites: [contract]
+      suites: [health, contract]
       create: true     # leave this out if the repository exists already
-    - suites: [contract, torch, mpi/ranks]
+    - suites: [health, contract, torch]
   pytorch-training-neuronx:
-    create: true       # no suites: PyTorch on Neuron gets `neuron`
+    create: true       # no suites: PyTorch on Neuron gets `health` and `neuron`

@@ -18,7 +18,17 @@ from tests.catalog.builders import (
 )
 
 SUITES = {
-    GPU: ["contract", "torch", "mpi", "horovod", "launchers", "efa", "pipelines", "debugger"],
+    GPU: [
+        "health",
+        "contract",
+        "torch",
+        "mpi",
+        "horovod",
+        "launchers",
+        "efa",
+        "pipelines",
+        "debugger",
+    ],
     NEURON: ["neuron"],
     TENSORFLOW: ["tensorflow", "pipelines"],
     XGBOOST: ["xgboost", "pipelines"],

@@ -15,7 +15,7 @@ def test_a_new_project_plans_its_example_without_a_warning(seatrial):
     assert made.code == 0
     command = made.err.partition("what would run: seatrial ")[2].split("\n")[0].split()
     plan = seatrial(*command, "--config", "my gate/seatrial.yaml", "--json").document("plan")
-    assert "ours/example" in [case["id"] for case in plan["cases"]]
+    assert {"ours/example", "health/packages"} <= {case["id"] for case in plan["cases"]}
     assert plan["warnings"] == []
     assert Path("my gate/.gitignore").read_text().startswith("cdk.out")
 

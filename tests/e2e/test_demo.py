@@ -47,7 +47,12 @@ def test_neuron_cases_fail_over_and_everything_passes(tmp_path, variables):
     neuron, gpu = results = json.loads(done.stdout)
     assert [result["image"]["accelerator"] for result in results] == ["neuron", "gpu"]
     assert {(result["verdict"], result["ran_on"]) for result in results} == {("passed", "sandbox")}
-    assert [case["id"] for case in gpu["cases"]] == ["torch/ddp-training", "mpi/ranks"]
+    assert [case["id"] for case in gpu["cases"]] == [
+        "health/packages",
+        "torch/ddp-training",
+        "mpi/ranks",
+    ]
+    assert "examined the stand-in" in " ".join(gpu["cases"][0]["notes"])
     for case in neuron["cases"]:
         attempts = [(attempt["region"], attempt["outcome"]) for attempt in case["attempts"]]
         assert attempts[0] == ("us-west-2", "capacity-error")

@@ -2,11 +2,21 @@ description: NCCL over the Elastic Fabric Adapter.
 when: {framework: pytorch, accelerator: gpu}
 
 cases:
+  - id: installed
+    description: The image has a network plugin for NCCL, such as aws-ofi-nccl.
+    hyperparameters: {libraries: libnccl-net}
+    source: [../health, ../common]
+    entry_point: check_installed.py
+    instance_type: ml.m5.xlarge
+    timeout: 20m
+    expect: {report: output/health.json}
+
   - id: bandwidth
     description: NCCL chooses EFA, not sockets, and a large all-reduce is exact and fast.
     needs_aws: EFA is hardware that only AWS has
     source: [., ../torch/collectives.py, ../common]
     entry_point: bandwidth.py
+    waits_for: [installed]
     launcher: torch_distributed
     instance_type: ml.p4d.24xlarge
     instance_count: 2

@@ -3,6 +3,7 @@ when: {framework: pytorch, accelerator: [gpu, cpu]}
 
 x-job: &job
   source: [., ../common]
+  waits_for: [installed]
   launcher: mpi
   instance_type: {gpu: ml.g5.12xlarge, cpu: ml.c5.2xlarge}
   instance_count: 2
@@ -23,6 +24,15 @@ x-healthy-training: &healthy-training
       weights: {same: true, hint: the ranks did not share their gradients}
 
 cases:
+  - id: installed
+    description: The image has Horovod for its PyTorch, and mpi4py.
+    hyperparameters: {modules: "horovod.torch.mpi_ops,mpi4py"}
+    source: [../health, ../common]
+    entry_point: check_installed.py
+    instance_type: ml.m5.xlarge
+    timeout: 20m
+    expect: {report: output/health.json}
+
   - id: ranks
     description: Eight ranks each know exactly their rank, local rank and size.
     <<: *job

@@ -8,6 +8,14 @@ x-job: &job
   instance_count: 2
   timeout: 25m
 
+x-installed: &installed
+  when: {accelerator: gpu}
+  source: [../health, ../common]
+  entry_point: check_installed.py
+  instance_type: ml.m5.xlarge
+  timeout: 20m
+  expect: {report: output/health.json}
+
 x-ranks: &ranks
   world_size: {equals: "{world_size}", hint: the launcher started the wrong number of ranks}
   rank: "{rank}"
@@ -28,10 +36,26 @@ cases:
           <<: *ranks
           launcher: {equals: torchrun, hint: the wrong runner started the ranks}
 
+  - id: mpi4py-installed
+    description: The image has mpi4py, with which the SMDataParallel runner starts each rank.
+    <<: *installed
+    hyperparameters: {modules: mpi4py}
+
+  - id: smddp-installed
+    description: The image has SMDataParallel.
+    <<: *installed
+    hyperparameters: {modules: smdistributed.dataparallel}
+
+  - id: xla-installed
+    description: The image has the torch-xla of Training Compiler.
+    <<: *installed
+    hyperparameters: {modules: torch_xla.distributed.xla_spawn}
+
   - id: pytorch-ddp
     description: The pytorch_ddp flag selects the SMDataParallel runner, and NCCL works under it.
     <<: *job
     when: {accelerator: gpu}
+    waits_for: [mpi4py-installed]
     launcher: pytorch_ddp
     instance_type: ml.p4d.24xlarge
     expect:
@@ -45,6 +69,7 @@ cases:
     description: The SMDataParallel runner starts a rank for each GPU, and the smddp backend works.
     <<: *job
     when: {accelerator: gpu}
+    waits_for: [mpi4py-installed, smddp-installed]
     launcher: smdataparallel
     instance_type: ml.p4d.24xlarge
     hyperparameters: {backend: smddp}
@@ -59,6 +84,7 @@ cases:
     description: The PyTorchXLA runner of Training Compiler images starts a rank for each GPU.
     <<: *job
     when: {accelerator: gpu}
+    waits_for: [xla-installed]
     launcher: pytorch_xla
     entry_point: xla_all_reduce.py
     instance_type: ml.g5.12xlarge

@@ -1,5 +1,6 @@
 description: PyTorch on Trainium, through torch-xla.
-when: {framework: pytorch, accelerator: neuron}
+# PyTorch 2.9 is the last that trains through XLA on Neuron.
+when: {framework: pytorch, accelerator: neuron, version: "<2.10"}
 
 # The timeouts allow for the image's download and a first compile.
 x-process: &process

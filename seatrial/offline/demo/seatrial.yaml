@@ -6,4 +6,4 @@ repositories:
     suites: [neuron/allreduce-distributed, neuron/mlp-process]
   pytorch-training:
     create: true
-    suites: [torch/ddp-training, mpi/ranks]
+    suites: [health/packages, torch/ddp-training, mpi/ranks]

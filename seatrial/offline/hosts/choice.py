@@ -1,12 +1,15 @@
 """Picks the hosts for a command that names no image of its own."""
 
 import os
+from dataclasses import replace
+from pathlib import Path
 
 from seatrial.offline.hosts.container import ContainerHosts
 from seatrial.offline.hosts.engine import working_engines
-from seatrial.offline.hosts.job import Hosts, HostsError
+from seatrial.offline.hosts.job import HostJob, Hosts, HostsError, OnLog, RunningJob
 from seatrial.offline.hosts.reference import ensure_reference
 from seatrial.offline.hosts.sandbox import SandboxHosts
+from seatrial.offline.hosts.stand_in import MARK
 
 BASE = "SEATRIAL_REFERENCE_BASE"
 
@@ -15,6 +18,9 @@ class _StandInContainers(ContainerHosts):
     """Their image is not the one that was pushed, so it must not be judged or reported as that."""
 
     ran_on = "sandbox"
+
+    def start(self, job: HostJob, folder: Path, on_log: OnLog) -> RunningJob:
+        return super().start(replace(job, environment={**job.environment, **MARK}), folder, on_log)
 
 
 def default_hosts() -> Hosts:

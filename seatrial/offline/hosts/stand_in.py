@@ -11,7 +11,11 @@ from seatrial.offline.hosts.layout import TOOLS
 CHOICE = "SEATRIAL_STAND_IN"
 """The variable by which a case names its environment."""
 
+MARK = {"SEATRIAL_ON_STAND_IN": "1"}
+"""Tells a script that it does not run in the image."""
+
 VARIABLES = {
+    **MARK,
     "PATH": f"{TOOLS}:{MOUNT}/bin:/usr/sbin:/usr/bin:/bin",
     "LANG": "C.UTF-8",
     "PYTHONUNBUFFERED": "1",

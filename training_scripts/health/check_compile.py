@@ -1,0 +1,35 @@
+"""Compiles a function with torch.compile, which needs a C++ compiler in the image."""
+
+from causes import diagnose
+from claims import CLAIMS
+from distributions import Installed
+from first_use import is_usable
+from isolation import TIMEOUT, run_tasks
+from report import ON_STAND_IN, Report
+
+
+def main() -> None:
+    report, installed = Report(), Installed()
+    torch = installed.owner("torch")
+    if ON_STAND_IN:
+        report.note("Nothing was compiled: a stand-in would use this machine's compiler.")
+    elif CLAIMS.get("framework", "pytorch") != "pytorch" or CLAIMS.get("accelerator") == "neuron":
+        report.passed("torch compile", "it does not apply: this is no PyTorch image for CPU or GPU")
+    elif not is_usable("torch", installed, set()) or (torch and torch.version[:2] in ("0.", "1.")):
+        report.passed("torch compile", "it does not apply: there is no PyTorch 2 to examine")
+    else:
+        (outcome,) = run_tasks(["torch_compile()"], 4 * TIMEOUT)
+        if not outcome.errors:
+            report.passed("torch compile", "a compiled function gives the right value and gradient")
+        else:
+            diagnosis = diagnose(outcome, torch, installed)
+            report.failed(
+                "torch compile",
+                f"torch.compile fails: {diagnosis}. If your jobs never compile, name the other "
+                "cases of health in the rule's `suites`",
+            )
+    report.leave()
+
+
+if __name__ == "__main__":
+    main()

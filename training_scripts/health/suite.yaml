@@ -1,0 +1,47 @@
+description: Whether what the image holds works. It needs no list, and its first cases no accelerator.
+
+x-job: &job
+  source: [., ../common]
+  instance_type: ml.m5.xlarge
+  timeout: 20m
+
+cases:
+  - id: packages
+    description: >-
+      Every package imports, the usual libraries give right answers, commands start,
+      and the image holds what it claims.
+    <<: *job
+    entry_point: check_packages.py
+    given: [claims, ignore_packages]
+    timeout: 30m
+    expect: {report: output/health.json, inventory: output/inventory.json}
+
+  - id: job-needs
+    description: >-
+      A job's requirements.txt is installed, non-ASCII output survives, TLS has authorities,
+      and temporary and shared memory can be written.
+    <<: *job
+    source: [needs, report.py, ../common]
+    entry_point: check_needs.py
+    environment: {PIP_NO_INDEX: "1", PIP_DISABLE_PIP_VERSION_CHECK: "1"}
+    expect:
+      report: output/health.json
+      logs: ["non-ASCII text: naïve Größe 学习 ✓"]
+
+  - id: compile
+    description: In a PyTorch 2 image, torch.compile gives the right value and gradient.
+    <<: *job
+    entry_point: check_compile.py
+    given: [claims, ignore_packages]
+    expect: {report: output/health.json}
+
+  - id: accelerator
+    description: What needs a driver imports too, and the GPU's libraries give right answers.
+    <<: *job
+    # Other frameworks' tags seldom name an accelerator, and an unknown one would undo their plans.
+    when: {framework: [pytorch, tensorflow, jax]}
+    entry_point: check_accelerator.py
+    instance_type: {gpu: ml.g5.2xlarge, neuron: ml.trn1.2xlarge}
+    given: [ignore_packages]
+    timeout: 30m
+    expect: {report: output/health.json}
