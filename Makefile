@@ -17,7 +17,7 @@ setup: .venv/.installed
 	$(BIN)/python -m pip install --quiet $$(grep '^uv==' requirements.txt)
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
-	$(BIN)/python -c "import boto3, seatrial.cli.app, seatrial.suites.project, seatrial.report.terminal"
+	$(BIN)/python -c "import boto3, seatrial.cli.app, seatrial.planning.project, seatrial.report.terminal"
 	touch $@
 
 demo: setup
@@ -40,6 +40,7 @@ heavy-rest: setup
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	MYPYPATH=training_scripts/common:training_scripts/health $(BIN)/mypy $(WITHOUT_FRAMEWORKS) training_scripts images
 

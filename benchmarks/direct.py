@@ -12,11 +12,11 @@ from types import SimpleNamespace
 from typing import IO, Literal, cast
 
 from benchmarks.world.world import settings_for
-from seatrial.aws.job_request import job_request, sdk_parts
+from seatrial.aws.job_request import job_arguments, sdk_parts
 from seatrial.aws.launchers import CODE_CHANNEL, DRIVERS_CHANNEL
-from seatrial.model.case import Case
-from seatrial.model.image import Image
-from seatrial.model.job import Job, Order, Workload
+from seatrial.domain.case import Case
+from seatrial.domain.image import Image
+from seatrial.domain.job import Job, JobRequest, Workload
 from seatrial.offline.hosts import HostJob, Hosts, JobResult, RunningJob
 from seatrial.offline.sagemaker.host_job import host_job
 from seatrial.offline.sagemaker.job import TrainingJob
@@ -75,11 +75,11 @@ def run_directly(
 
 
 def _host_job(case: Case, image: Image, folder: Path) -> HostJob:
-    order = Order(Workload(REGION, "job"), case, image, SETTINGS.sites[REGION], {}, 1800)
+    request = JobRequest(Workload(REGION, "job"), case, image, SETTINGS.regions[REGION], {}, 1800)
     job = SimpleNamespace(
-        name=order.workload.name,
+        name=request.workload.name,
         region=REGION,
-        request=job_request(order),
+        request=job_arguments(request),
         instance_type=case.instance_type,
         instance_count=case.instance_count,
     )

@@ -11,16 +11,16 @@ from random import Random
 
 from benchmarks.failover.trial import CASES
 from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
-from benchmarks.world.ledger import MemoryLedger
 from benchmarks.world.machines import TASK_SECONDS
+from benchmarks.world.store import MemoryStore
 from benchmarks.world.world import REGIONS, World
-from seatrial.aws.items import to_item
-from seatrial.model.ports import R
-from seatrial.model.rows import Charge, Row
-from seatrial.model.verdict import Verdict
-from seatrial.offline.sagemaker.fate import Fate
+from seatrial.domain.ports import R
+from seatrial.domain.rows import Charge, Row
+from seatrial.domain.verdict import Verdict
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
+from seatrial.store.items import to_item
 
 SIZES = (50, 500)
 SITUATIONS = {"calm": (), "home is out": REGIONS[:1]}  # the regions with no capacity
@@ -32,7 +32,7 @@ _READ_UNIT, _WRITE_UNIT = 0.125e-6, 0.625e-6
 _READ_UNIT_BYTES, _WRITE_UNIT_BYTES = 4096, 1024
 
 
-class MeteredLedger(MemoryLedger):
+class MeteredStore(MemoryStore):
     """Counts calls and request units as DynamoDB would, erring on the high side."""
 
     def __init__(self) -> None:
@@ -54,20 +54,20 @@ class MeteredLedger(MemoryLedger):
         self._write(rows, len(charges))
         super().commit(*rows, charges=charges)
 
-    def note(self, row: Row) -> None:
+    def put(self, row: Row) -> None:
         self._write([row])
-        super().note(row)
+        super().put(row)
 
-    def forget(self, row: Row) -> None:
+    def delete(self, row: Row) -> None:
         self._write([row])
-        super().forget(row)
+        super().delete(row)
 
     def _read(self, rows: Sequence[Row]) -> None:
         size = sum(map(self._size, rows))
         self.used.update(calls=1, read_units=max(math.ceil(size / _READ_UNIT_BYTES), 1))
 
-    def _write(self, rows: Sequence[Row], purses: int = 0) -> None:
-        units = purses + sum(math.ceil(self._size(row) / _WRITE_UNIT_BYTES) for row in rows)
+    def _write(self, rows: Sequence[Row], counters: int = 0) -> None:
+        units = counters + sum(math.ceil(self._size(row) / _WRITE_UNIT_BYTES) for row in rows)
         # Twice for a transaction, and once more for an index.
         self.used.update(calls=1, write_units=3 * units)
 
@@ -78,17 +78,17 @@ class MeteredLedger(MemoryLedger):
         return self._sizes[version]
 
 
-def one_run(cases: int, out: Sequence[str], ledger: MemoryLedger | None = None) -> World:
+def one_run(cases: int, out: Sequence[str], store: MemoryStore | None = None) -> World:
     """A run that has passed, under SageMaker's API rates."""
     random = Random(0)
 
-    def fate_of(job: TrainingJob) -> Fate:
-        return Fate("pending" if job.region in out else "ok", random.uniform(120, 240))
+    def outcome_of(job: TrainingJob) -> ScriptedOutcome:
+        return ScriptedOutcome("pending" if job.region in out else "ok", random.uniform(120, 240))
 
     catalog = catalog_of(list(islice(cycle(CASES), cases)))
-    world = World(catalog, Conditions(fate_of=fate_of, rates=REAL_RATES), lambda job: PASSING)
-    if ledger:
-        world.ledger, world.gate = ledger, replace(world.gate, ledger=ledger)
+    world = World(catalog, Conditions(outcome_of=outcome_of, rates=REAL_RATES), lambda job: PASSING)
+    if store:
+        world.store, world.services = store, replace(world.services, store=store)
     world.push(REPOSITORY, "latest")
     world.clock.run()
     [result] = world.announcer.results
@@ -98,19 +98,19 @@ def one_run(cases: int, out: Sequence[str], ledger: MemoryLedger | None = None) 
 
 
 def measure(cases: int, out: Sequence[str]) -> dict[str, float]:
-    ledger = MeteredLedger()
-    world = one_run(cases, out, ledger)
+    store = MeteredStore()
+    world = one_run(cases, out, store)
     executions = world.machines.executions()
     invocations = world.machines.invocations.total()
     transitions = sum(execution.transitions for execution in executions)
     dollars = transitions * _TRANSITION + invocations * _INVOCATION
-    dollars += ledger.used["read_units"] * _READ_UNIT + ledger.used["write_units"] * _WRITE_UNIT
+    dollars += store.used["read_units"] * _READ_UNIT + store.used["write_units"] * _WRITE_UNIT
     totals = {
         "invocations": invocations,
         "transitions": transitions,
         "sagemaker_calls": world.sagemaker.calls().total(),
         "throttled_calls": world.sagemaker.throttled().total(),
-        "table_calls": ledger.used["calls"],
+        "table_calls": store.used["calls"],
     }
     return {
         **{name: round(total / cases, 1) for name, total in totals.items()},
@@ -122,8 +122,8 @@ def measure(cases: int, out: Sequence[str]) -> dict[str, float]:
 def main() -> None:
     logging.disable()
     rows = [
-        {"situation": situation, "cases": cases, **measure(cases, out)}
-        for situation, out in SITUATIONS.items()
+        {"situation": state, "cases": cases, **measure(cases, out)}
+        for state, out in SITUATIONS.items()
         for cases in SIZES
     ]
     lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]

@@ -1,7 +1,7 @@
 """The Run machine's last task, which writes and announces the verdict."""
 
-from seatrial.model.environment import Metric
-from seatrial.steps.conclude import conclude
+from seatrial.aws.lambda_environment import Metric
+from seatrial.workflow.conclude import conclude
 
 from . import deployment
 from .observed import Event, count, observed
@@ -9,6 +9,6 @@ from .observed import Event, count, observed
 
 @observed
 def handler(event: Event) -> dict[str, str]:
-    verdict = conclude(deployment.gate(), event["run_id"])
+    verdict = conclude(deployment.services(), event["run_id"])
     count(Metric[f"RUNS_{verdict.name}"])
     return {"verdict": verdict.value}

@@ -2,8 +2,8 @@
 
 from pydantic import TypeAdapter, ValidationError
 
-from seatrial.model.commands import Command, Reply
-from seatrial.steps.control import control
+from seatrial.workflow.control import control
+from seatrial.workflow.shared.commands import Command, Reply
 
 from . import deployment
 from .observed import Event, observed
@@ -15,7 +15,7 @@ def handler(event: Event) -> Event:
         command: Command = TypeAdapter(Command).validate_python(event)
     except ValidationError as error:
         return _refusal(error).model_dump(mode="json")
-    return control(deployment.gate(), command).model_dump(mode="json")
+    return control(deployment.services(), command).model_dump(mode="json")
 
 
 def _refusal(error: ValidationError) -> Reply:

@@ -1,38 +1,61 @@
-"""The deployment that this function belongs to, read once from its asset."""
+"""Connects the steps to AWS, with the settings that the stack put in this function's asset."""
 
 import os
-from functools import cache
+import time
+from functools import cache, partial
 from pathlib import Path
 
 import seatrial
+from seatrial.aws import lambda_environment as environment
+from seatrial.aws.announcer import EventAnnouncer
+from seatrial.aws.artifacts import S3Artifacts
 from seatrial.aws.clients import Clients
-from seatrial.aws.gate import connect
-from seatrial.model import environment
-from seatrial.model.case import Package
-from seatrial.model.catalog import Catalog
-from seatrial.model.ports import Gate
-from seatrial.model.settings import Settings
+from seatrial.aws.executions import RunExecutions
+from seatrial.aws.images import EcrImages
+from seatrial.aws.names import Names
+from seatrial.aws.workloads import SageMakerWorkloads
+from seatrial.config.catalog import Catalog
+from seatrial.domain.case import Package
+from seatrial.domain.settings import Settings
+from seatrial.store.dynamodb import DynamoStore
+from seatrial.workflow.shared.services import Services
 
 ASSET = Path(seatrial.__file__).parent.parent
 
 
+class SystemClock:
+    now = staticmethod(time.time)
+    sleep = staticmethod(time.sleep)
+
+
 @cache
-def gate() -> Gate:
+def services() -> Services:
+    """Makes no call, and no client but the table's: a step pays only for what it uses."""
     text = (ASSET / environment.SETTINGS_FILE).read_text(encoding="utf-8")
     for variable in environment.VARIABLES:
         text = text.replace(environment.placeholder(variable), os.environ[variable])
-    return connect(
-        Settings.model_validate_json(text),
-        Clients(),
-        partition=os.environ[environment.PARTITION],
-        account=os.environ[environment.ACCOUNT],
-        catalog=catalog,
-        archive_of=_archive_of,
+    settings, clients = Settings.model_validate_json(text), Clients()
+    names, home = Names(settings.name), settings.home
+    partition, account = os.environ[environment.PARTITION], os.environ[environment.ACCOUNT]
+    machine = f"arn:{partition}:states:{home}:{account}:stateMachine:{names.run_machine}"
+    topic = f"arn:{partition}:sns:{home}:{account}:{names.topic}"
+    return Services(
+        settings=settings,
+        catalog=_catalog,
+        clock=SystemClock(),
+        store=DynamoStore(clients("dynamodb", home), names.table),
+        workloads=SageMakerWorkloads(partial(clients, "sagemaker")),
+        images=EcrImages(partial(clients, "ecr"), home, settings.timings),
+        artifacts=S3Artifacts(
+            settings.regions, partial(clients, "s3"), partial(clients, "logs"), _archive_of
+        ),
+        executions=RunExecutions(partial(clients, "stepfunctions", home), machine),
+        announcer=EventAnnouncer(lambda service: clients(service, home), settings.name, topic),
     )
 
 
 @cache
-def catalog() -> Catalog:
+def _catalog() -> Catalog:
     return Catalog.model_validate_json((ASSET / environment.CATALOG_FILE).read_bytes())
 
 

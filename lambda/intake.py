@@ -1,6 +1,6 @@
 """Takes the registry's push events."""
 
-from seatrial.steps.intake import intake
+from seatrial.workflow.intake import intake
 
 from . import deployment
 from .observed import Event, logger, observed
@@ -10,4 +10,4 @@ from .observed import Event, logger, observed
 def handler(event: Event) -> dict[str, str | None]:
     detail = event["detail"]
     logger.append_keys(repository=detail.get("repository-name"), digest=detail.get("image-digest"))
-    return {"run_id": intake(deployment.gate(), detail)}
+    return {"run_id": intake(deployment.services(), detail)}

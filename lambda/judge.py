@@ -1,12 +1,12 @@
 """The Case machine's task that checks the evidence."""
 
-from seatrial.model.turn import Turn
-from seatrial.steps.judge import judge
+from seatrial.workflow.judge import judge
+from seatrial.workflow.shared.step_output import StepOutput
 
 from . import deployment
 from .observed import Event, observed
 
 
 @observed
-def handler(event: Event) -> Turn:
-    return judge(deployment.gate(), event["run_id"], event["case_id"], event["turn"])
+def handler(event: Event) -> StepOutput:
+    return judge(deployment.services(), event["run_id"], event["case_id"], event["turn"])

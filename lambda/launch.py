@@ -1,12 +1,12 @@
 """The Case machine's task that creates workloads."""
 
-from seatrial.model.turn import Turn
-from seatrial.steps.launch import launch
+from seatrial.workflow.launch import launch
+from seatrial.workflow.shared.step_output import StepOutput
 
 from . import deployment
 from .observed import Event, observed
 
 
 @observed
-def handler(event: Event) -> Turn:
-    return launch(deployment.gate(), event["run_id"], event["case_id"], event["turn"])
+def handler(event: Event) -> StepOutput:
+    return launch(deployment.services(), event["run_id"], event["case_id"], event["turn"])

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
-from seatrial.model.environment import METRIC_DIMENSION, Metric
-from seatrial.model.errors import CapacityError, Conflict, Unavailable
-from seatrial.model.names import METRIC_NAMESPACE
+from seatrial.aws.lambda_environment import METRIC_DIMENSION, Metric
+from seatrial.aws.names import METRIC_NAMESPACE
+from seatrial.domain.errors import CapacityError, Conflict, Unavailable
 
 from . import deployment
 
@@ -62,6 +62,6 @@ def count(metric: Metric, value: int = 1) -> None:
     """Writes the metric to the log, where CloudWatch picks it up without a call."""
     if value:
         metrics = EphemeralMetrics(namespace=METRIC_NAMESPACE)
-        metrics.add_dimension(METRIC_DIMENSION, deployment.gate().settings.name)
+        metrics.add_dimension(METRIC_DIMENSION, deployment.services().settings.name)
         metrics.add_metric(metric.value, MetricUnit.Count, value)
         metrics.flush_metrics()

@@ -1,6 +1,6 @@
 """The Run machine's first task, which lists the cases."""
 
-from seatrial.steps.plan import plan
+from seatrial.workflow.plan import plan
 
 from . import deployment
 from .observed import Event, observed
@@ -8,4 +8,4 @@ from .observed import Event, observed
 
 @observed
 def handler(event: Event) -> dict[str, list[str]]:
-    return {"case_ids": plan(deployment.gate(), event["run_id"])}
+    return {"case_ids": plan(deployment.services(), event["run_id"])}

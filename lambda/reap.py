@@ -2,8 +2,8 @@
 
 import json
 
-from seatrial.model.environment import Metric
-from seatrial.steps.reap import reap, reap_execution
+from seatrial.aws.lambda_environment import Metric
+from seatrial.workflow.reap import reap, reap_execution
 
 from . import deployment
 from .observed import Event, count, ids_in, logger, observed
@@ -15,9 +15,9 @@ def handler(event: Event) -> dict[str, int]:
     ids = ids_in(json.loads(detail.get("input") or "{}"))
     if "run_id" in ids:
         logger.append_keys(**ids)
-        gate = deployment.gate()
-        stopped = reap_execution(gate, ids["run_id"], ids.get("case_id"), detail["status"])
+        services = deployment.services()
+        stopped = reap_execution(services, ids["run_id"], ids.get("case_id"), detail["status"])
     else:
-        stopped = reap(deployment.gate())
+        stopped = reap(deployment.services())
     count(Metric.REAPED_WORKLOADS, stopped)
     return {"stopped": stopped}

@@ -1,12 +1,12 @@
 """The Case machine's task that observes and stops workloads."""
 
-from seatrial.model.turn import Turn
-from seatrial.steps.watch import watch
+from seatrial.workflow.shared.step_output import StepOutput
+from seatrial.workflow.watch import watch
 
 from . import deployment
 from .observed import Event, observed
 
 
 @observed
-def handler(event: Event) -> Turn:
-    return watch(deployment.gate(), event["run_id"], event["case_id"], event["turn"])
+def handler(event: Event) -> StepOutput:
+    return watch(deployment.services(), event["run_id"], event["case_id"], event["turn"])

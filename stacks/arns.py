@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from aws_cdk import Aws
 
-from seatrial.model.names import JOB_LOG_GROUP, Names, Role, Step
+from seatrial.aws.names import JOB_LOG_GROUP, Names, Role, Step
 
 from .deployment import Deployment
 

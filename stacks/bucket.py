@@ -6,7 +6,7 @@ from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
-from seatrial.model.settings import ISOLATED, NETWORKED, PACKAGES
+from seatrial.domain.settings import ISOLATED, NETWORKED, PACKAGES
 
 from .arns import Arns
 from .job_roles import WRITE_EVIDENCE

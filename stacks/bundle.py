@@ -9,15 +9,25 @@ from pathlib import Path
 from uv import find_uv_bin
 
 import seatrial
-from seatrial.model.environment import CATALOG_FILE, PACKAGES_FOLDER, SETTINGS_FILE
-from seatrial.model.errors import UsageError
+from seatrial.aws.lambda_environment import CATALOG_FILE, PACKAGES_FOLDER, SETTINGS_FILE
+from seatrial.domain.errors import UsageError
 
 from .deployment import Deployment
 
 PYTHON_VERSION = "3.13"
 _PLATFORM = "x86_64-manylinux_2_34"  # Amazon Linux 2023
 _REQUIREMENTS = Path(__file__).with_name("lambda-requirements.txt")
-_LAYERS = ("model", "suites", "placement", "evidence", "aws", "steps", "handlers")
+_LAYERS = (
+    "domain",
+    "config",
+    "planning",
+    "scheduling",
+    "evidence",
+    "store",
+    "aws",
+    "workflow",
+    "handlers",
+)
 
 
 def write_bundle(folder: Path, deployment: Deployment) -> None:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from seatrial.model.config import Config
-from seatrial.model.environment import ACCOUNT, PARTITION, URL_SUFFIX, placeholder
-from seatrial.model.names import Names, Role
-from seatrial.model.settings import Settings, Site
-from seatrial.model.timings import OFFLINE_TIMINGS, Timings
-from seatrial.model.verdict import RanOn
-from seatrial.suites.project import Project
+from seatrial.aws.lambda_environment import ACCOUNT, PARTITION, URL_SUFFIX, placeholder
+from seatrial.aws.names import Names, Role
+from seatrial.config.gate import Config
+from seatrial.domain.settings import RegionResources, Settings
+from seatrial.domain.timings import OFFLINE_TIMINGS, Timings
+from seatrial.domain.verdict import RanOn
+from seatrial.planning.project import Project
 
 # What refers to things that exist only in the team's own account.
 _WITHOUT_AN_ACCOUNT: dict[str, object] = {
@@ -56,20 +56,20 @@ class Deployment:
         """With placeholders for what only CloudFormation knows."""
         return Settings(
             name=self.config.name,
-            sites={region: self._site(region) for region in self.regions},
+            regions={region: self._site(region) for region in self.regions},
             ran_on=self.ran_on,
             cpu_stands_in=not self.on_aws,
             timings=Timings() if self.on_aws else OFFLINE_TIMINGS,
             tags=self.config.tags,
         )
 
-    def _site(self, region: str) -> Site:
+    def _site(self, region: str) -> RegionResources:
         account, own = placeholder(ACCOUNT), self.config.site(region)
 
         def role(kind: Role) -> str:
             return self.names.role_arn(kind, placeholder(PARTITION), account, region)
 
-        return Site(
+        return RegionResources(
             region=region,
             registry=f"{account}.dkr.ecr.{region}.{placeholder(URL_SUFFIX)}",
             bucket=self.names.bucket(account, region),

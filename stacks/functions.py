@@ -10,8 +10,8 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from seatrial.model.environment import ACCOUNT, PARTITION, URL_SUFFIX
-from seatrial.model.names import Step
+from seatrial.aws.lambda_environment import ACCOUNT, PARTITION, URL_SUFFIX
+from seatrial.aws.names import Step
 
 from .bundle import PYTHON_VERSION, write_bundle
 from .deployment import Deployment

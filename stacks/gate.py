@@ -4,7 +4,7 @@ from pathlib import Path
 
 from constructs import Construct
 
-from seatrial.suites.project import load_project
+from seatrial.planning.project import load_project
 
 from .deployment import Deployment
 from .stacks import HomeStack, add_stacks

@@ -3,8 +3,8 @@
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from seatrial.model.names import JOB_LOG_GROUP, Role
-from seatrial.model.settings import ISOLATED, NETWORKED, PACKAGES
+from seatrial.aws.names import JOB_LOG_GROUP, Role
+from seatrial.domain.settings import ISOLATED, NETWORKED, PACKAGES
 
 from .arns import Arns
 from .grants import (

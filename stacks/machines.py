@@ -9,9 +9,9 @@ from aws_cdk import aws_stepfunctions as sfn
 from aws_cdk import aws_stepfunctions_tasks as tasks
 from constructs import Construct
 
-from seatrial.model.errors import CapacityError
-from seatrial.model.machines import BACKOFF_RATE, CASES_AT_ONCE, FIRST_PAUSE, STEP_RETRIES, Retry
-from seatrial.model.names import Step
+from seatrial.aws.names import Step
+from seatrial.domain.errors import CapacityError
+from seatrial.scheduling.limits import BACKOFF_RATE, CASES_AT_ONCE, FIRST_PAUSE, STEP_RETRIES, Retry
 
 from .arns import Arns
 from .functions import SHAPES, Functions

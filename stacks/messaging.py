@@ -6,7 +6,7 @@ from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from seatrial.model.names import Names
+from seatrial.aws.names import Names
 
 from .linters import acknowledge
 

@@ -9,8 +9,8 @@ from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from seatrial.model.environment import METRIC_DIMENSION, Metric
-from seatrial.model.names import METRIC_NAMESPACE, Names
+from seatrial.aws.lambda_environment import METRIC_DIMENSION, Metric
+from seatrial.aws.names import METRIC_NAMESPACE, Names
 
 _PERIOD = Duration.minutes(5)
 _GRAPHS = {

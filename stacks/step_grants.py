@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from seatrial.model import table
-from seatrial.model.names import EVENT_SOURCE, Step
-from seatrial.model.settings import ISOLATED, NETWORKED, PACKAGES
+from seatrial.aws.names import EVENT_SOURCE, Step
+from seatrial.domain.settings import ISOLATED, NETWORKED, PACKAGES
+from seatrial.store import table
 
 from .arns import Arns
 from .deployment import Deployment

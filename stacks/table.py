@@ -4,7 +4,7 @@ from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_kms as kms
 from constructs import Construct
 
-from seatrial.model import table
+from seatrial.store import table
 
 from .deployment import Deployment
 from .retention import keep

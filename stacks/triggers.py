@@ -6,8 +6,8 @@ from aws_cdk import aws_events_targets as targets
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from seatrial.model.machines import REAP_MINUTES, SWEEP_MINUTES
-from seatrial.model.names import Step
+from seatrial.aws.names import Step
+from seatrial.scheduling.limits import REAP_MINUTES, SWEEP_MINUTES
 
 from .arns import Arns
 from .functions import Functions

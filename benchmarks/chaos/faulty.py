@@ -10,13 +10,13 @@ from botocore.exceptions import ReadTimeoutError
 from benchmarks.chaos.faults import Call, Faults
 from benchmarks.world.world import World
 from seatrial.aws.workloads import SageMakerWorkloads
-from seatrial.model.errors import Unavailable
-from seatrial.model.ports import Gate
+from seatrial.domain.errors import Unavailable
 from seatrial.offline.sagemaker import errors
+from seatrial.workflow.shared.services import Services
 
 _LONGEST_LAG = 20  # seconds by which an eventually consistent read is behind
 _LAGGING_PORT_READS = ("open_rows", "find", "pushed_since")
-_WRITES_THAT_LAND_LATE = ("commit", "note", "start", "tag")
+_WRITES_THAT_LAND_LATE = ("commit", "put", "start", "tag")
 
 
 class _Faulty:
@@ -106,9 +106,11 @@ class _FaultySageMaker(_Faulty):
         return not_found
 
 
-def faulty_gate(world: World, faults: Faults) -> Gate:
-    gate = world.gate
-    clients = {region: _FaultySageMaker(world, region, faults) for region in gate.settings.sites}
-    ports = ("ledger", "images", "artifacts", "executions", "announcer")
-    wrapped = {port: cast(Any, _FaultyPort(getattr(gate, port), faults)) for port in ports}
-    return replace(gate, workloads=SageMakerWorkloads(clients.__getitem__), **wrapped)
+def faulty_services(world: World, faults: Faults) -> Services:
+    services = world.services
+    clients = {
+        region: _FaultySageMaker(world, region, faults) for region in services.settings.regions
+    }
+    ports = ("store", "images", "artifacts", "executions", "announcer")
+    wrapped = {port: cast(Any, _FaultyPort(getattr(services, port), faults)) for port in ports}
+    return replace(services, workloads=SageMakerWorkloads(clients.__getitem__), **wrapped)

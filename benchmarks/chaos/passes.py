@@ -6,13 +6,13 @@ It shares no logic with the gate: which cases might apply is told by whoever wro
 from collections.abc import Callable, Collection, Iterable
 
 from benchmarks.world.world import World
-from seatrial.model.commands import Find, Waive
-from seatrial.model.image import ImageRef
-from seatrial.model.result import Result
-from seatrial.model.run import CaseRun
-from seatrial.model.verdict import Verdict
-from seatrial.steps.control import control
-from seatrial.steps.results import read_result
+from seatrial.domain.image import ImageRef
+from seatrial.domain.result import Result
+from seatrial.domain.run import CaseRun
+from seatrial.domain.verdict import Verdict
+from seatrial.store.results import read_result
+from seatrial.workflow.control import control
+from seatrial.workflow.shared.commands import Find, Waive
 
 # From a digest and a tag to the ids of the cases that might apply.
 MightApply = Callable[[str, str], Collection[str]]
@@ -23,7 +23,7 @@ class PassAudit:
 
     def __init__(self, world: World, might_apply: MightApply, grace: float = 0) -> None:
         self._world, self._might_apply, self._grace = world, might_apply, grace
-        self._gate = world.gate  # before any fault is put in its way
+        self._services = world.services  # before any fault is put in its way
         self._waivers: list[tuple[str, str, Verdict, float]] = []
         self.violations: list[str] = []
         self.passes = 0
@@ -41,8 +41,8 @@ class PassAudit:
 
     def check(self, ref: ImageRef, tags: Iterable[str], might_apply: MightApply) -> None:
         """Asks what `seatrial check` asks. `tags` are those that a pass would vouch for."""
-        run_id = control(self._gate, Find(image=ref)).run_id
-        result = run_id and read_result(self._gate.ledger, run_id, self._gate.clock.now())
+        run_id = control(self._services, Find(image=ref)).run_id
+        result = run_id and read_result(self._services.store, run_id, self._services.clock.now())
         if result and result.standing is Verdict.PASSED:
             self._hold("check", result.image.digest or "", tags, might_apply, 0)
 
@@ -77,8 +77,8 @@ class PassAudit:
         """Of all runs of the digest together: a failure sticks, and otherwise one pass will do."""
         rows = [
             row
-            for row in self._world.ledger.all(CaseRun)
-            if (row.image.digest, row.case.id) == (digest, case_id)
+            for row in self._world.store.all(CaseRun)
+            if (row.image.digest, row.definition.id) == (digest, case_id)
         ]
         failed_at = [row.ended_at or 0 for row in rows if row.verdict is Verdict.FAILED]
         passed = any(row.verdict is Verdict.PASSED for row in rows)

@@ -10,19 +10,19 @@ from pathlib import Path
 
 from benchmarks.chaos.audit import Audit
 from benchmarks.chaos.faults import Faults
-from benchmarks.chaos.faulty import faulty_gate
+from benchmarks.chaos.faulty import faulty_services
 from benchmarks.chaos.removals import Safeguard, without_mend, write_after_create
 from benchmarks.chaos.truth import Truth
 from benchmarks.world.machines import Crash, Execution
 from benchmarks.world.world import REGIONS, World
-from seatrial.model.catalog import Catalog
-from seatrial.model.commands import Cancel, Rerun, Waive
-from seatrial.model.errors import Conflict, Unavailable
-from seatrial.model.machines import REAP_MINUTES, SWEEP_MINUTES
-from seatrial.model.run import Run
-from seatrial.steps.control import control
-from seatrial.steps.reap import reap
-from seatrial.suites.project import load_project
+from seatrial.config.catalog import Catalog
+from seatrial.domain.errors import Conflict, Unavailable
+from seatrial.domain.run import Run
+from seatrial.planning.project import load_project
+from seatrial.scheduling.limits import REAP_MINUTES, SWEEP_MINUTES
+from seatrial.workflow.control import control
+from seatrial.workflow.reap import reap
+from seatrial.workflow.shared.commands import Cancel, Rerun, Waive
 
 _REPOSITORY = "trainer"
 _STORM = 1500  # seconds in which things go wrong
@@ -64,9 +64,7 @@ class Trial:
         self._seed, self._without = seed, without
         self._rng = rng = random.Random(seed)
         self._truth = Truth(rng)
-        self.world = world = World(
-            _drawn_catalog(rng), self._truth.conditions, self._truth.leavings
-        )
+        self.world = world = World(_drawn_catalog(rng), self._truth.conditions, self._truth.outputs)
         start = world.clock.now()
         down_at = start + rng.uniform(0, _STORM / 2)
         outage = {rng.choice(REGIONS): (down_at, down_at + rng.uniform(30, _STORM / 2))}
@@ -79,9 +77,9 @@ class Trial:
             trace=trace or (lambda line: None),
         )
         self._audit = Audit(world, self._truth, self._faults)
-        world.gate = faulty_gate(world, self._faults)
+        world.services = faulty_services(world, self._faults)
         if without == "write-ahead":
-            world.gate = write_after_create(world.gate)
+            world.services = write_after_create(world.services)
         world.machines.on_end = self._execution_ended
 
     def run(self) -> Report:
@@ -107,7 +105,7 @@ class Trial:
             world.clock.run(300)
             if self._audit.is_at_rest():
                 break
-        verdicts = Counter(str(run.verdict) for run in world.ledger.all(Run))
+        verdicts = Counter(str(run.verdict) for run in world.store.all(Run))
         jobs = len(world.sagemaker.jobs())
         return Report(self._seed, self._audit.violations(), self._faults.injected, verdicts, jobs)
 
@@ -149,22 +147,22 @@ class Trial:
             world.machines.restart(run.run_id)
         elif kind in ("cancel", "rerun"):
             command = Cancel(run_id=run.run_id) if kind == "cancel" else Rerun(run_id=run.run_id)
-            world.invoke("control", lambda: control(world.gate, command))
+            world.invoke("control", lambda: control(world.services, command))
 
     def _waive_and_rerun(self) -> None:
         """Each command is sent once, as the command line would."""
         world = self.world
-        for run in world.ledger.all(Run)[-1:]:
+        for run in world.store.all(Run)[-1:]:
             self._faults.strikes("waiver", run.id, 1)
             for case_id in run.case_ids:
                 waiver = Waive(run_id=run.id, case_id=case_id, reason="r", author="a", until=2e9)
                 self._audit.passes.waiving(run.image.digest or "", waiver)
                 with suppress(Unavailable, Conflict, Crash):
-                    control(world.gate, waiver)
+                    control(world.services, waiver)
                 self._audit.passes.waiving(run.image.digest or "", waiver)  # a step can stall
-            world.invoke("control", partial(control, world.gate, Rerun(run_id=run.id)))
+            world.invoke("control", partial(control, world.services, Rerun(run_id=run.id)))
 
     def _reaper_turn(self) -> None:
         with self._audit.reaper_turn():
             if self._without != "reaper":
-                reap(self.world.gate)
+                reap(self.world.services)

@@ -4,18 +4,18 @@ import random
 from math import inf
 from typing import Literal
 
-from benchmarks.world.artifacts import Leavings
-from seatrial.model.job import Job
-from seatrial.offline.sagemaker.fate import FATE_NAMES, Fate
+from benchmarks.world.artifacts import JobOutputs
+from seatrial.domain.job import Job
 from seatrial.offline.sagemaker.job import INTERNAL_ERROR, TrainingJob
 from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
+from seatrial.offline.sagemaker.scripted import OUTCOME_NAMES, ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 
 Behaviour = Literal["sound", "crashes", "silent", "hangs", "cut short", "bad host"]
 DEFECTS: tuple[Behaviour, ...] = ("crashes", "silent", "hangs")
-_WHOLE = Leavings({f"model/rank-{rank}.json": b"{}" for rank in range(2)})
-_NOTHING = Leavings()
-_ON_A_BAD_HOST = Leavings(_WHOLE.files, ("CUDA error: uncorrectable ECC error encountered",))
+_WHOLE = JobOutputs({f"model/rank-{rank}.json": b"{}" for rank in range(2)})
+_NOTHING = JobOutputs()
+_ON_A_BAD_HOST = JobOutputs(_WHOLE.files, ("CUDA error: uncorrectable ECC error encountered",))
 
 
 class Truth:
@@ -25,7 +25,7 @@ class Truth:
         self._defect_rates: dict[tuple[str, str], float] = {}
         self.behaviours: dict[tuple[str, str], Behaviour] = {}  # by region and job
         self.conditions = Conditions(
-            fate_of=self._fate,
+            outcome_of=self._scripted,
             runner=SimulatedRunner(self._ending),
             rates=REAL_RATES,
             instances=rng.choice((None, None, 2, 4)),
@@ -38,16 +38,18 @@ class Truth:
         ended_by_itself = job.status in ("Completed", "Failed")
         return ended_by_itself and self.behaviours.get((job.region, job.name)) == "sound"
 
-    def leavings(self, job: Job) -> Leavings:
+    def outputs(self, job: Job) -> JobOutputs:
         """A job that hangs or is cut short has written everything, to tempt a false pass."""
         behaviour = self.behaviours.get((job.region, job.name))
         if behaviour == "bad host":
             return _ON_A_BAD_HOST
         return _NOTHING if behaviour in (None, "crashes", "silent") else _WHOLE
 
-    def _fate(self, job: TrainingJob) -> Fate:
-        outcome = self._rng.choice(FATE_NAMES) if self._rng.random() < self._trouble else "ok"
-        return Fate(outcome, wait=self._rng.uniform(*self._rng.choice(((0, 40), (0, 400)))))
+    def _scripted(self, job: TrainingJob) -> ScriptedOutcome:
+        outcome = self._rng.choice(OUTCOME_NAMES) if self._rng.random() < self._trouble else "ok"
+        return ScriptedOutcome(
+            outcome, wait=self._rng.uniform(*self._rng.choice(((0, 40), (0, 400))))
+        )
 
     def _ending(self, job: TrainingJob) -> Ending:
         rng, case = self._rng, case_of(job)

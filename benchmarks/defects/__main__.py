@@ -10,7 +10,7 @@ from benchmarks import direct
 from benchmarks.defects import lab
 from benchmarks.defects.images import DEFECTS, HEALTHY, Specimen
 from benchmarks.defects.trial import Row, project, try_image
-from seatrial.model.verdict import Verdict
+from seatrial.domain.verdict import Verdict
 from seatrial.offline.hosts import HostsError
 from seatrial.offline.hosts.container import ContainerHosts
 

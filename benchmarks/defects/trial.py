@@ -7,12 +7,12 @@ from pathlib import Path
 
 from benchmarks.defects.images import HEALTHY, Specimen
 from benchmarks.direct import SETTINGS, run_directly
+from seatrial.domain.image import ImageRecord
+from seatrial.domain.verdict import RanOn, Verdict, combine
 from seatrial.evidence import assess
-from seatrial.model.image import ImageRecord
-from seatrial.model.verdict import RanOn, Verdict, combine
 from seatrial.offline.hosts.container import ContainerHosts
-from seatrial.suites.project import Project, load_project
-from seatrial.suites.select import plan_for
+from seatrial.planning.project import Project, load_project
+from seatrial.planning.select import plan_for
 
 _SETTINGS = SETTINGS.model_copy(update={"ran_on": RanOn.CONTAINER, "cpu_stands_in": True})
 

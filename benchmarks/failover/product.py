@@ -8,12 +8,12 @@ from benchmarks.failover.trial import CASES, HORIZON, MINUTE, Trial
 from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
 from benchmarks.world.clock import EPOCH
 from benchmarks.world.world import World, settings_for
-from seatrial.model.attempt import Attempt
-from seatrial.model.machines import REAP_MINUTES
-from seatrial.model.run import CaseRun, Run
-from seatrial.model.timings import Timings
-from seatrial.model.verdict import Verdict
+from seatrial.domain.attempt import Attempt
+from seatrial.domain.run import CaseRun, Run
+from seatrial.domain.timings import Timings
+from seatrial.domain.verdict import Verdict
 from seatrial.offline.sagemaker.job import TrainingJob
+from seatrial.scheduling.limits import REAP_MINUTES
 
 
 def simulate(trial: Trial, timings: Timings | None = None) -> World:
@@ -42,12 +42,12 @@ def simulate(trial: Trial, timings: Timings | None = None) -> World:
 def play(trial: Trial, timings: Timings | None = None) -> Score:
     world = simulate(trial, timings)
     seconds = [inf] * len(trial.push_times)
-    for run in world.ledger.all(Run):
+    for run in world.store.all(Run):
         if run.verdict is Verdict.PASSED and run.ended_at:
             number = int(run.image.tags[0])
             seconds[number] = run.ended_at - trial.push_times[number]
-    passed = [case for case in world.ledger.all(CaseRun) if case.verdict is Verdict.PASSED]
+    passed = [case for case in world.store.all(CaseRun) if case.verdict is Verdict.PASSED]
     chosen = {(*case.key, case.chosen) for case in passed}
-    attempts = world.ledger.all(Attempt)
+    attempts = world.store.all(Attempt)
     judged = {each.job for each in attempts if (each.run_id, each.case_id, each.number) in chosen}
     return score(seconds, world.sagemaker.jobs(), judged)

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import TypedDict
 
 from benchmarks.failover.trial import HORIZON, MINUTE
-from seatrial.model.prices import hourly_price
+from seatrial.config.prices import hourly_price
 from seatrial.offline.sagemaker.job import TrainingJob
 
 

@@ -13,9 +13,9 @@ from random import Random
 
 from benchmarks.world.clock import EPOCH
 from benchmarks.world.world import REGIONS
-from seatrial.offline.sagemaker.fate import Fate
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 
 MINUTE = 60
@@ -87,17 +87,17 @@ class Trial:
         """`whose` tells a job's push and case, by their numbers."""
         draws: Counter[tuple[int, int, str]] = Counter()
 
-        def fate_of(job: TrainingJob) -> Fate:
+        def outcome_of(job: TrainingJob) -> ScriptedOutcome:
             shortage = self._pools[job.instance_type, job.region].up_at(job.created_at)
             shortage -= job.created_at
             if self._shape == "error" and shortage > _UNTIL_CAPACITY_ERROR:
-                return Fate("capacity-error", _UNTIL_CAPACITY_ERROR)
+                return ScriptedOutcome("capacity-error", _UNTIL_CAPACITY_ERROR)
             key = (*whose(job), job.region)
             draws[key] += 1
-            return Fate("ok", shortage + self._pending(*key, draws[key]))
+            return ScriptedOutcome("ok", shortage + self._pending(*key, draws[key]))
 
         return Conditions(
-            fate_of=fate_of,
+            outcome_of=outcome_of,
             runner=SimulatedRunner(lambda job: Ending(JOB_SECONDS)),
             rates=REAL_RATES,
             instances=self._profile.instances,

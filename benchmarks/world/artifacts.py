@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO, Literal
 
-from seatrial.model.case import Package
-from seatrial.model.errors import Refused
-from seatrial.model.job import Job
+from seatrial.domain.case import Package
+from seatrial.domain.errors import Refused
+from seatrial.domain.job import Job
 
 
 @dataclass(frozen=True)
-class Leavings:
+class JobOutputs:
     """What a job leaves. Files are named as in a suite: `model/…` or `output/…`."""
 
     files: Mapping[str, bytes] = field(default_factory=dict)
@@ -40,22 +40,22 @@ class Leavings:
 @dataclass(frozen=True)
 class MemoryEvidence:
     job: Job
-    leavings: Leavings
+    outputs: JobOutputs
 
     def archive(self, part: Literal["model", "output"]) -> AbstractContextManager[IO[bytes] | None]:
-        packed = self.leavings.archives.get(part)
+        packed = self.outputs.archives.get(part)
         return nullcontext(None if packed is None else io.BytesIO(packed))
 
     def logs(self) -> Iterator[str]:
-        return iter(self.leavings.logs)
+        return iter(self.outputs.logs)
 
     def checkpoints(self) -> Iterator[str]:
-        return iter(self.leavings.checkpoints)
+        return iter(self.outputs.checkpoints)
 
 
 class MemoryArtifacts:
-    def __init__(self, leavings_of: Callable[[Job], Leavings]) -> None:
-        self._leavings_of = leavings_of
+    def __init__(self, outputs_of: Callable[[Job], JobOutputs]) -> None:
+        self._outputs_of = outputs_of
         self.published: set[str] = set()
         self.staged: set[tuple[str, str, bool]] = set()  # region, hash, and whether unpacked
 
@@ -68,4 +68,4 @@ class MemoryArtifacts:
         self.staged.add((region, package.sha256, package.unpacked))
 
     def evidence(self, job: Job) -> MemoryEvidence:
-        return MemoryEvidence(job, self._leavings_of(job))
+        return MemoryEvidence(job, self._outputs_of(job))

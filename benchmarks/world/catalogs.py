@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.world.artifacts import Leavings
+from benchmarks.world.artifacts import JobOutputs
 from benchmarks.world.world import REGIONS
-from seatrial.model.catalog import Catalog
-from seatrial.suites.project import load_project
+from seatrial.config.catalog import Catalog
+from seatrial.planning.project import load_project
 
 REPOSITORY = "trainer"
-PASSING = Leavings({"model/done": b""})
+PASSING = JobOutputs({"model/done": b""})
 _AMPLE = 10**6
 
 

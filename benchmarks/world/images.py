@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Mapping
 
-from seatrial.model.errors import Refused
-from seatrial.model.image import ImageRecord, ImageRef, Replica
-from seatrial.model.ports import Clock
+from seatrial.domain.errors import Refused
+from seatrial.domain.image import ImageRecord, ImageRef, Replica
+from seatrial.domain.ports import Clock
 
 
 class MemoryImages:

@@ -9,16 +9,16 @@ from random import Random
 from typing import Any, Literal
 
 from benchmarks.world.clock import Process, VirtualClock
-from seatrial.model.errors import CapacityError
-from seatrial.model.machines import BACKOFF_RATE, CASES_AT_ONCE, FIRST_PAUSE, STEP_RETRIES, Retry
-from seatrial.model.ports import Gate
-from seatrial.model.verdict import Verdict
-from seatrial.steps.conclude import conclude
-from seatrial.steps.judge import judge
-from seatrial.steps.launch import launch
-from seatrial.steps.plan import plan
-from seatrial.steps.record import record
-from seatrial.steps.watch import watch
+from seatrial.domain.errors import CapacityError
+from seatrial.domain.verdict import Verdict
+from seatrial.scheduling.limits import BACKOFF_RATE, CASES_AT_ONCE, FIRST_PAUSE, STEP_RETRIES, Retry
+from seatrial.workflow.conclude import conclude
+from seatrial.workflow.judge import judge
+from seatrial.workflow.launch import launch
+from seatrial.workflow.plan import plan
+from seatrial.workflow.record import record
+from seatrial.workflow.shared.services import Services
+from seatrial.workflow.watch import watch
 
 TASK_SECONDS = 0.2  # assumed, for a warm Lambda and the transitions around it
 
@@ -55,9 +55,9 @@ class Execution:
 class Machines:
     """Also the `Executions` port. A step takes no virtual time until it has returned."""
 
-    def __init__(self, clock: VirtualClock, gate: Callable[[], Gate]) -> None:
+    def __init__(self, clock: VirtualClock, services: Callable[[], Services]) -> None:
         self._clock = clock
-        self._gate = gate
+        self._services = services
         self._deployed_at = clock.now()
         self._jitter = Random(0)
         self.runs: dict[str, Execution] = {}
@@ -183,7 +183,7 @@ class Machines:
             execution.events += _EVENTS_OF_A_TRY
             self.invocations[step] += 1
             try:
-                output = self.steps[step](self._gate(), *arguments)
+                output = self.steps[step](self._services(), *arguments)
             except (Exception, Crash) as error:
                 pause = self._pause_after(error, retried)
                 if pause is None and not isinstance(error, CapacityError):

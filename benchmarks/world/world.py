@@ -3,24 +3,24 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from benchmarks.world.artifacts import Leavings, MemoryArtifacts
+from benchmarks.world.artifacts import JobOutputs, MemoryArtifacts
 from benchmarks.world.clock import Process, VirtualClock
 from benchmarks.world.images import MemoryImages
-from benchmarks.world.ledger import MemoryLedger
 from benchmarks.world.machines import Crash, Execution, Machines
+from benchmarks.world.store import MemoryStore
+from seatrial.aws.names import Names
 from seatrial.aws.workloads import SageMakerWorkloads
-from seatrial.model.catalog import Catalog
-from seatrial.model.job import Job
-from seatrial.model.names import Names
-from seatrial.model.ports import Gate
-from seatrial.model.result import Result
-from seatrial.model.settings import Settings, Site
-from seatrial.model.timings import Timings
+from seatrial.config.catalog import Catalog
+from seatrial.domain.job import Job
+from seatrial.domain.result import Result
+from seatrial.domain.settings import RegionResources, Settings
+from seatrial.domain.timings import Timings
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.service import SageMaker
-from seatrial.steps.intake import intake
-from seatrial.steps.reap import reap, reap_execution
-from seatrial.steps.sweep import sweep
+from seatrial.workflow.intake import intake
+from seatrial.workflow.reap import reap, reap_execution
+from seatrial.workflow.shared.services import Services
+from seatrial.workflow.sweep import sweep
 
 REGIONS = ("us-west-2", "us-east-1", "us-east-2")
 ACCOUNT = "123456789012"
@@ -31,7 +31,7 @@ _EVENT_RETRY_PAUSES = (60, 120, None)  # Lambda's own, for an asynchronous invoc
 def settings_for(regions: Sequence[str] = REGIONS, timings: Timings | None = None) -> Settings:
     names = Names("seatrial")
     sites = {
-        region: Site(
+        region: RegionResources(
             region=region,
             registry=f"{ACCOUNT}.dkr.ecr.{region}.amazonaws.com",
             bucket=names.bucket(ACCOUNT, region),
@@ -41,7 +41,7 @@ def settings_for(regions: Sequence[str] = REGIONS, timings: Timings | None = Non
         )
         for region in regions
     }
-    return Settings(name=names.gate, sites=sites, timings=timings or Timings())
+    return Settings(name=names.gate, regions=sites, timings=timings or Timings())
 
 
 class MemoryAnnouncer:
@@ -53,29 +53,29 @@ class MemoryAnnouncer:
 
 
 class World:
-    """Steps get whatever `gate` is when they run: replace it to wrap their ports."""
+    """Steps get whatever `services` is when they run: replace it to wrap their ports."""
 
     def __init__(
         self,
         catalog: Catalog,
         conditions: Conditions | None = None,
-        leavings_of: Callable[[Job], Leavings] = lambda job: Leavings(),
+        outputs_of: Callable[[Job], JobOutputs] = lambda job: JobOutputs(),
         settings: Settings | None = None,
     ) -> None:
         self.catalog = catalog
         self.clock = VirtualClock()
         self.sagemaker = SageMaker(self.clock, conditions)
-        self.ledger = MemoryLedger()
+        self.store = MemoryStore()
         self.images = MemoryImages(self.clock)
-        self.artifacts = MemoryArtifacts(leavings_of)
+        self.artifacts = MemoryArtifacts(outputs_of)
         self.announcer = MemoryAnnouncer()
-        self.machines = Machines(self.clock, lambda: self.gate)
+        self.machines = Machines(self.clock, lambda: self.services)
         self.machines.on_end = self.execution_ended
-        self.gate: Gate = Gate(
+        self.services: Services = Services(
             settings=settings or settings_for(),
             catalog=lambda: self.catalog,
             clock=self.clock,
-            ledger=self.ledger,
+            store=self.store,
             workloads=SageMakerWorkloads(self.sagemaker.client),
             images=self.images,
             artifacts=self.artifacts,
@@ -99,17 +99,17 @@ class World:
             "image-digest": digest,
             "image-tag": tag,
         }
-        self.invoke("intake", lambda: intake(self.gate, detail), delay)
+        self.invoke("intake", lambda: intake(self.services, detail), delay)
 
     def execution_ended(self, execution: Execution) -> None:
         if execution.status != "SUCCEEDED":
             ids = execution.run_id, execution.case_id
-            self.invoke("reap", lambda: reap_execution(self.gate, *ids, execution.status))
+            self.invoke("reap", lambda: reap_execution(self.services, *ids, execution.status))
 
     def schedule(self, *, reap_every: float | None, sweep_every: float | None) -> None:
         """They go on for ever, so `clock.run` then needs a limit."""
         if reap_every:
-            self.clock.every(reap_every, lambda: self.invoke("reap", lambda: reap(self.gate)))
+            self.clock.every(reap_every, lambda: self.invoke("reap", lambda: reap(self.services)))
         if sweep_every:
             self.clock.every(sweep_every, lambda: self.invoke("sweep", self._sweep))
 
@@ -131,4 +131,4 @@ class World:
         self.clock.spawn(tries(), EVENT_SECONDS + delay)
 
     def _sweep(self) -> list[str]:
-        return sweep(self.gate)
+        return sweep(self.services)

@@ -13,7 +13,7 @@ from botocore import exceptions
 from botocore.config import Config
 
 from seatrial.aws.errors import tolerating, translated
-from seatrial.model.errors import Refused, Unavailable, UsageError
+from seatrial.domain.errors import Refused, Unavailable, UsageError
 
 _PATIENT = Config(
     connect_timeout=5,

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from seatrial.aws.errors import translated
-from seatrial.model.errors import Unavailable
-from seatrial.model.names import EVENT_SOURCE
-from seatrial.model.result import CaseResult, Result, WaiverResult
-from seatrial.model.verdict import Verdict
+from seatrial.aws.names import EVENT_SOURCE
+from seatrial.domain.errors import Unavailable
+from seatrial.domain.result import CaseResult, Result, WaiverResult
+from seatrial.domain.verdict import Verdict
 
 DETAIL_TYPE = "Run Ended"
 # These keep the largest run far below the 256 KB that either service takes.

@@ -11,10 +11,10 @@ from typing import Any
 
 from seatrial.aws.errors import tolerating, translated
 from seatrial.aws.evidence import JobEvidence
-from seatrial.model.case import Package
-from seatrial.model.errors import Refused
-from seatrial.model.job import Job
-from seatrial.model.settings import Site, package_prefix
+from seatrial.domain.case import Package
+from seatrial.domain.errors import Refused
+from seatrial.domain.job import Job
+from seatrial.domain.settings import RegionResources, package_prefix
 
 _UPLOADS_AT_ONCE = 10  # a client's pool of connections
 
@@ -22,7 +22,7 @@ _UPLOADS_AT_ONCE = 10  # a client's pool of connections
 class S3Artifacts:
     def __init__(
         self,
-        sites: Mapping[str, Site],
+        sites: Mapping[str, RegionResources],
         s3_for: Callable[[str], Any],
         logs_for: Callable[[str], Any],
         archive_of: Callable[[Package], bytes],

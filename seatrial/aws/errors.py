@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from botocore import exceptions
 
-from seatrial.model.errors import Refused, SeatrialError, Unavailable
+from seatrial.domain.errors import Refused, SeatrialError, Unavailable
 
 _PASSING_CODES = frozenset(
     {

@@ -7,7 +7,7 @@ from typing import IO, Any, Literal
 
 from seatrial.aws.errors import tolerating, translated
 from seatrial.aws.job_log import JobLog
-from seatrial.model.job import Job, PartialLogs
+from seatrial.domain.job import Job, PartialLogs
 
 _BUFFER_BYTES = 2**20
 

@@ -10,9 +10,9 @@ from urllib.request import urlopen
 from seatrial.aws import manifests
 from seatrial.aws.errors import tolerating, translated
 from seatrial.aws.manifests import ImageConfig, Manifest
-from seatrial.model.errors import Refused, Unavailable
-from seatrial.model.image import ImageRecord, ImageRef, Replica
-from seatrial.model.timings import Timings
+from seatrial.domain.errors import Refused, Unavailable
+from seatrial.domain.image import ImageRecord, ImageRef, Replica
+from seatrial.domain.timings import Timings
 
 _ABSENT = ("ImageNotFoundException", "RepositoryNotFoundException")
 _MAX_CONFIG_BYTES = 4 * 2**20
@@ -26,7 +26,7 @@ class EcrImages:
     ) -> None:
         self._client_for = client_for
         self._home = home
-        self._patience = (timings or Timings()).replica_patience
+        self._replica_timeout = (timings or Timings()).replica_timeout
 
     def find(self, ref: ImageRef) -> ImageRecord | None:
         identity = {"imageDigest": ref.digest} if ref.digest else {"imageTag": ref.tag or "latest"}
@@ -72,7 +72,9 @@ class EcrImages:
             case "COMPLETE" if self._describe(region, repository, identity):
                 return Replica.PRESENT
             # The push event can come before the status does, and the status before the replica.
-            case None | "COMPLETE" if time.time() - _record(original).pushed_at < self._patience:
+            case None | "COMPLETE" if (
+                time.time() - _record(original).pushed_at < self._replica_timeout
+            ):
                 return Replica.ON_ITS_WAY
         return Replica.NOT_COMING
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from seatrial.aws.errors import tolerating, translated
-from seatrial.model.log_text import unescaped
-from seatrial.model.names import JOB_LOG_GROUP
+from seatrial.aws.names import JOB_LOG_GROUP
+from seatrial.domain.log_text import unescaped
 
 
 class JobLog:

@@ -1,53 +1,53 @@
-"""Builds the CreateTrainingJob request for an order."""
+"""Builds the CreateTrainingJob request for a case."""
 
 from typing import Any
 
 from seatrial.aws.launchers import CODE_CHANNEL, DRIVERS_CHANNEL, container, hyperparameters
-from seatrial.model.case import Case, Channel, SdkParts
-from seatrial.model.errors import Refused
-from seatrial.model.instances import has_local_disks
-from seatrial.model.job import Order
+from seatrial.domain.case import Case, Channel, SdkParts
+from seatrial.domain.errors import Refused
+from seatrial.domain.instances import has_local_disks
+from seatrial.domain.job import JobRequest
 
-Request = dict[str, Any]
+Arguments = dict[str, Any]
 
 
-def job_request(order: Order) -> Request:
-    case, site = order.case, order.site
-    request = {
-        "TrainingJobName": order.workload.name,
+def job_arguments(request: JobRequest) -> Arguments:
+    case, site = request.case, request.site
+    arguments = {
+        "TrainingJobName": request.workload.name,
         "RoleArn": site.job_role(case),
         "AlgorithmSpecification": {
-            "TrainingImage": site.image_uri(order.image),
+            "TrainingImage": site.image_uri(request.image),
             "TrainingInputMode": "File",
             **container(case),
         },
-        "HyperParameters": hyperparameters(order),
-        "Environment": _environment(order),
-        "InputDataConfig": _channels(order),
+        "HyperParameters": hyperparameters(request),
+        "Environment": _environment(request),
+        "InputDataConfig": _channels(request),
         "OutputDataConfig": _present(S3OutputPath=site.evidence_uri(case), KmsKeyId=site.kms_key),
-        "ResourceConfig": _resources(order),
+        "ResourceConfig": _resources(request),
         "StoppingCondition": _present(
             MaxRuntimeInSeconds=case.timeout,
-            MaxPendingTimeInSeconds=order.pending_limit if case.accelerator != "cpu" else None,
+            MaxPendingTimeInSeconds=request.pending_limit if case.accelerator != "cpu" else None,
         ),
         "EnableNetworkIsolation": not case.network,
         "VpcConfig": _present(
             Subnets=list(site.subnets), SecurityGroupIds=list(site.security_groups)
         ),
         "CheckpointConfig": case.checkpoints
-        and {"S3Uri": f"{workload_uri(order)}/checkpoints", "LocalPath": case.checkpoints},
-        **_debugger(order),
+        and {"S3Uri": f"{workload_uri(request)}/checkpoints", "LocalPath": case.checkpoints},
+        **_debugger(request),
     }
-    request = _laid_over(request, case.request)
+    arguments = _laid_over(arguments, case.request)
     # The gate's and the team's tags win over a case's.
-    tags = {tag["Key"]: tag["Value"] for tag in request.get("Tags", ())} | dict(order.tags)
-    request["Tags"] = [{"Key": key, "Value": value} for key, value in tags.items()]
-    return _present(**request)
+    tags = {tag["Key"]: tag["Value"] for tag in arguments.get("Tags", ())} | dict(request.tags)
+    arguments["Tags"] = [{"Key": key, "Value": value} for key, value in tags.items()]
+    return _present(**arguments)
 
 
-def workload_uri(order: Order) -> str:
+def workload_uri(request: JobRequest) -> str:
     """The prefix of what one workload writes."""
-    return f"{order.site.evidence_uri(order.case)}/{order.workload.name}"
+    return f"{request.site.evidence_uri(request.case)}/{request.workload.name}"
 
 
 def sdk_parts(case: Case) -> SdkParts:
@@ -56,7 +56,7 @@ def sdk_parts(case: Case) -> SdkParts:
     return case.sdk
 
 
-def _present(**fields: Any) -> Request:
+def _present(**fields: Any) -> Arguments:
     return {name: value for name, value in fields.items() if value not in (None, {}, [])}
 
 
@@ -66,8 +66,8 @@ def _laid_over(base: Any, overlay: Any) -> Any:
     return base + overlay if isinstance(base, list) else overlay
 
 
-def _environment(order: Order) -> dict[str, str]:
-    case, image = order.case, order.image
+def _environment(request: JobRequest) -> dict[str, str]:
+    case, image = request.case, request.image
     return case.environment | _present(
         SEATRIAL_CASE=case.id,
         SEATRIAL_WORLD_SIZE=str(case.world_size),
@@ -80,18 +80,18 @@ def _environment(order: Order) -> dict[str, str]:
     )
 
 
-def _channels(order: Order) -> list[Request]:
-    case = order.case
+def _channels(request: JobRequest) -> list[Arguments]:
+    case = request.case
     channels = dict(case.channels)
     if case.source:
         channels[CODE_CHANNEL] = Channel(package=case.source)
     if case.driver:
         channels[DRIVERS_CHANNEL] = Channel(package=sdk_parts(case).drivers)
-    return [_channel(name, channel, order) for name, channel in channels.items()]
+    return [_channel(name, channel, request) for name, channel in channels.items()]
 
 
-def _channel(name: str, channel: Channel, order: Order) -> Request:
-    site = order.site
+def _channel(name: str, channel: Channel, request: JobRequest) -> Arguments:
+    site = request.site
     source = {
         "S3DataType": "S3Prefix",
         "S3Uri": site.package_uri(channel.package) if channel.package else channel.s3[site.region],
@@ -105,30 +105,30 @@ def _channel(name: str, channel: Channel, order: Order) -> Request:
     )
 
 
-def _resources(order: Order) -> Request:
-    case = order.case
+def _resources(request: JobRequest) -> Arguments:
+    case = request.case
     groups = case.instance_groups
     types = case.instance_types
     return _present(
         InstanceType=None if groups else case.instance_type,
         InstanceCount=None if groups else case.instance_count,
         VolumeSizeInGB=case.volume_size,
-        VolumeKmsKeyId=None if any(map(has_local_disks, types)) else order.site.kms_key,
+        VolumeKmsKeyId=None if any(map(has_local_disks, types)) else request.site.kms_key,
     )
 
 
-def _debugger(order: Order) -> Request:
-    case = order.case
+def _debugger(request: JobRequest) -> Arguments:
+    case = request.case
     if not case.debugger:
         return {}
-    parts, output = sdk_parts(case), order.site.evidence_uri(case)
+    parts, output = sdk_parts(case), request.site.evidence_uri(case)
     interval = case.debugger.profiler_interval_ms
     return {
         "DebugHookConfig": _present(
             S3OutputPath=output, CollectionConfigurations=list(parts.collections)
         ),
         "DebugRuleConfigurations": [
-            rule | {"RuleEvaluatorImage": parts.rule_images[order.site.region]}
+            rule | {"RuleEvaluatorImage": parts.rule_images[request.site.region]}
             for rule in parts.rules
         ],
         "ProfilerConfig": interval

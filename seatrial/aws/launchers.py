@@ -5,9 +5,9 @@ import logging
 
 from pydantic import JsonValue
 
-from seatrial.model.case import Case, Launcher
-from seatrial.model.instances import devices
-from seatrial.model.job import Order
+from seatrial.domain.case import Case, Launcher
+from seatrial.domain.instances import devices
+from seatrial.domain.job import JobRequest
 
 CODE_CHANNEL = "code"
 DRIVERS_CHANNEL = "sm_drivers"
@@ -27,12 +27,12 @@ def container(case: Case) -> dict[str, list[str]]:
     }
 
 
-def hyperparameters(order: Order) -> dict[str, str]:
-    case = order.case
+def hyperparameters(request: JobRequest) -> dict[str, str]:
+    case = request.case
     values = case.hyperparameters
     if case.launcher not in ("image", "model_trainer"):
         # A case drops one of the launcher's keys by setting it to null.
-        merged = _script_mode(order) | _runner(case) | values
+        merged = _script_mode(request) | _runner(case) | values
         values = {name: value for name, value in merged.items() if value is not None}
     return {name: _encoded(value, case.launcher) for name, value in values.items()}
 
@@ -48,13 +48,13 @@ def _encoded(value: JsonValue, launcher: Launcher) -> str:
     return json.dumps(value)
 
 
-def _script_mode(order: Order) -> dict[str, JsonValue]:
+def _script_mode(request: JobRequest) -> dict[str, JsonValue]:
     return {
-        "sagemaker_program": order.case.entry_point,
+        "sagemaker_program": request.case.entry_point,
         "sagemaker_submit_directory": _SOURCE_ARCHIVE,
         "sagemaker_container_log_level": logging.INFO,
-        "sagemaker_job_name": order.workload.name,
-        "sagemaker_region": order.site.region,
+        "sagemaker_job_name": request.workload.name,
+        "sagemaker_region": request.site.region,
     }
 
 

@@ -4,18 +4,18 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from seatrial.aws.job_request import Request, job_request, sdk_parts, workload_uri
+from seatrial.aws.job_request import Arguments, job_arguments, sdk_parts, workload_uri
 from seatrial.aws.launchers import CODE_CHANNEL
-from seatrial.model.job import Order
+from seatrial.domain.job import JobRequest
 
 STEP_NAME = "Train"
 
 
-def pipeline_request(order: Order) -> Request:
+def pipeline_arguments(request: JobRequest) -> Arguments:
     """CreatePipeline's arguments, without its token."""
-    parts = sdk_parts(order.case)
+    parts = sdk_parts(request.case)
     # The job's name stays in the step, where it is a prefix. IAM allows jobs by that prefix.
-    arguments = _job(order, 0)
+    arguments = _job(request, 0)
     for name, reference in parts.references.items():
         holder, field = _place(name, arguments)
         holder[field] = reference
@@ -28,32 +28,32 @@ def pipeline_request(order: Order) -> Request:
         "Steps": [{"Name": STEP_NAME, "Type": "Training", "Arguments": arguments}],
     }
     return {
-        "PipelineName": order.workload.name,
+        "PipelineName": request.workload.name,
         "PipelineDefinition": json.dumps(definition),
-        "RoleArn": order.site.pipeline_role,
-        "Tags": [{"Key": key, "Value": value} for key, value in order.tags.items()],
+        "RoleArn": request.site.pipeline_role,
+        "Tags": [{"Key": key, "Value": value} for key, value in request.tags.items()],
     }
 
 
-def execution_parameters(order: Order, index: int) -> list[dict[str, str]]:
+def execution_parameters(request: JobRequest, index: int) -> list[dict[str, str]]:
     """The PipelineParameters of one execution, counted from 0."""
-    job = _job(order, index)
-    places = {name: _place(name, job) for name in sdk_parts(order.case).references}
+    job = _job(request, index)
+    places = {name: _place(name, job) for name in sdk_parts(request.case).references}
     return [{"Name": name, "Value": str(holder[field])} for name, (holder, field) in places.items()]
 
 
-def _job(order: Order, index: int) -> Request:
+def _job(request: JobRequest, index: int) -> Arguments:
     """The request that one execution's step comes to, before any Join."""
-    job = job_request(replace(order, case=order.case.execution(index)))
-    prefix = f"{workload_uri(order)}/execution-{index + 1}"
-    if "OutputPath" in sdk_parts(order.case).references:
+    job = job_arguments(replace(request, case=request.case.execution(index)))
+    prefix = f"{workload_uri(request)}/execution-{index + 1}"
+    if "OutputPath" in sdk_parts(request.case).references:
         job["OutputDataConfig"]["S3OutputPath"] = prefix
     if "CheckpointConfig" in job:
         job["CheckpointConfig"]["S3Uri"] = f"{prefix}/checkpoints"
     return job
 
 
-def _place(parameter: str, job: Request) -> tuple[dict[str, Any], str]:
+def _place(parameter: str, job: Arguments) -> tuple[dict[str, Any], str]:
     """The part of a request, and the field in it, that a parameter feeds."""
     match parameter:
         case "InstanceCount" | "InstanceType":

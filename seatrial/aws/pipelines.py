@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from seatrial.aws.errors import translated
-from seatrial.aws.pipeline_request import execution_parameters, pipeline_request
+from seatrial.aws.pipeline_request import execution_parameters, pipeline_arguments
 from seatrial.aws.training_jobs import describe_job, is_live, is_missing, stop_job
-from seatrial.model.errors import Refused, Unavailable
-from seatrial.model.job import Job, Observation, Order, Workload
+from seatrial.domain.errors import Refused, Unavailable
+from seatrial.domain.job import Job, JobRequest, Observation, Workload
 
 _ENDED = frozenset({"Succeeded", "Failed", "Stopped", "CompletedWithFailures"})
 # For a state that does not allow a call, the API model names the first, and reports the second.
@@ -39,7 +39,7 @@ class Pipeline:
         self._client = client
         self._workload = workload
 
-    def advance(self, order: Order) -> None:
+    def advance(self, request: JobRequest) -> None:
         """Creates the pipeline if need be, and starts the next execution if it is due.
 
         An execution's token derives from its number. So a repeated call, or one that acts on a
@@ -47,7 +47,7 @@ class Pipeline:
         """
         executions = self._executions()
         if executions is None:
-            self._create(order)
+            self._create(request)
             executions = []
         if not self._is_unfinished(executions):
             return
@@ -57,7 +57,7 @@ class Pipeline:
                 self._client.start_pipeline_execution(
                     PipelineName=self._workload.name,
                     PipelineExecutionDisplayName=f"{_DISPLAY_PREFIX}{index + 1}",
-                    PipelineParameters=execution_parameters(order, index),
+                    PipelineParameters=execution_parameters(request, index),
                     ClientRequestToken=self._token(f"start-{index}"),
                 )
         except Refused as refusal:
@@ -111,11 +111,11 @@ class Pipeline:
                 self.stop()
             raise Unavailable(str(refusal)) from refusal
 
-    def _create(self, order: Order) -> None:
+    def _create(self, request: JobRequest) -> None:
         try:
             with translated():
-                request = pipeline_request(order)
-                self._client.create_pipeline(**request, ClientRequestToken=self._token("create"))
+                arguments = pipeline_arguments(request)
+                self._client.create_pipeline(**arguments, ClientRequestToken=self._token("create"))
         except Refused as refusal:
             if not _says_it_exists(refusal):
                 raise

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from seatrial.aws.errors import translated
-from seatrial.model.errors import Refused, Unavailable
-from seatrial.model.job import Job
+from seatrial.domain.errors import Refused, Unavailable
+from seatrial.domain.job import Job
 
 # Any other status, one that SageMaker adds later included, may be billing.
 _ENDED = frozenset({"Completed", "Failed", "Stopped", "Deleting"})

@@ -6,11 +6,11 @@ from typing import Any
 from botocore.exceptions import ClientError, ParamValidationError
 
 from seatrial.aws.errors import tolerating
-from seatrial.aws.job_request import job_request
+from seatrial.aws.job_request import job_arguments
 from seatrial.aws.pipelines import Pipeline
 from seatrial.aws.training_jobs import describe_job, is_live, stop_job
-from seatrial.model.errors import Refused, Unavailable
-from seatrial.model.job import Job, Observation, Order, Workload
+from seatrial.domain.errors import Refused, Unavailable
+from seatrial.domain.job import Job, JobRequest, Observation, Workload
 
 
 class SageMakerWorkloads:
@@ -19,14 +19,14 @@ class SageMakerWorkloads:
     def __init__(self, client_for: Callable[[str], Any]) -> None:
         self._client_for = client_for
 
-    def create(self, order: Order) -> None:
-        client = self._client_for(order.workload.region)
+    def create(self, request: JobRequest) -> None:
+        client = self._client_for(request.workload.region)
         try:
-            if order.workload.executions:
-                Pipeline(client, order.workload).advance(order)
+            if request.workload.executions:
+                Pipeline(client, request.workload).advance(request)
             else:
                 with tolerating("ResourceInUse"):
-                    client.create_training_job(**job_request(order))
+                    client.create_training_job(**job_arguments(request))
         except ParamValidationError as fault:
             raise Refused("ValidationException", str(fault)) from fault
         except Unavailable as doubt:

@@ -11,7 +11,7 @@ def cancel(
     """Stop a run and its jobs. Unfinished cases become inconclusive."""
     from seatrial.cli.gate import chosen_gate
     from seatrial.cli.messages import say, suggest
-    from seatrial.model.commands import Cancel
+    from seatrial.workflow.shared.commands import Cancel
 
     with chosen_gate(config, gate) as chosen:
         before = chosen.result(chosen.run_id(run))

@@ -23,7 +23,7 @@ def check(
     from seatrial.cli.images import parse_image
     from seatrial.cli.messages import say, suggest
     from seatrial.cli.reports import Reports
-    from seatrial.model.verdict import Verdict
+    from seatrial.domain.verdict import Verdict
     from seatrial.report.document import as_json
 
     named = parse_image(image)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from seatrial.model.errors import UsageError
+from seatrial.domain.errors import UsageError
 
 if TYPE_CHECKING:
     from seatrial.cli.gate import ChosenGate
-    from seatrial.model.image import ImageRef
+    from seatrial.domain.image import ImageRef
 
-_INTAKE_PATIENCE = 300
+_INTAKE_TIMEOUT = 300
 
 
 def demo(
@@ -27,7 +27,7 @@ def demo(
     from seatrial.cli.gate import chosen_gate
     from seatrial.cli.messages import say, say_step
     from seatrial.cli.reports import require_writable, write_file
-    from seatrial.model.verdict import combine
+    from seatrial.domain.verdict import combine
     from seatrial.offline import demo as story
     from seatrial.report.document import as_json
     from seatrial.report.html import as_html
@@ -53,7 +53,7 @@ def demo(
 def _started_by_its_push(gate: "ChosenGate", image: "ImageRef") -> str:
     from seatrial.cli.images import NamedImage
 
-    deadline = time.monotonic() + _INTAKE_PATIENCE
+    deadline = time.monotonic() + _INTAKE_TIMEOUT
     while not (run_id := gate.latest_run_id(NamedImage(image))):
         if time.monotonic() > deadline:
             raise UsageError(f"the push of {image.repository}:{image.tag} started no run.")

@@ -23,9 +23,9 @@ def doctor(
     from seatrial.aws.account import Account, explaining_access
     from seatrial.cli.checkup import Checkup
     from seatrial.cli.images import local_plan, parse_image, unseen_record
+    from seatrial.planning.project import load_project
     from seatrial.report.diagnosis import State, print_diagnosis, print_tally
     from seatrial.report.lines import console
-    from seatrial.suites.project import load_project
 
     catalog = load_project(config).catalog
     named = [parse_image(image) for image in images or ()]

@@ -9,8 +9,8 @@ from seatrial.cli.gate import ChosenGate
 from seatrial.cli.images import parse_image
 from seatrial.cli.messages import suggest
 from seatrial.cli.reports import Reports, exit_code
-from seatrial.model.result import Result
-from seatrial.model.verdict import Verdict
+from seatrial.domain.result import Result
+from seatrial.domain.verdict import Verdict
 
 
 def awaited(gate: ChosenGate, run_id: str, name: str, *, wait: bool) -> Result:

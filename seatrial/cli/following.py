@@ -6,17 +6,17 @@ from contextlib import contextmanager
 
 from seatrial.cli.gate import ChosenGate
 from seatrial.cli.messages import say, suggest
-from seatrial.model.errors import Unavailable
-from seatrial.model.result import Result
-from seatrial.model.verdict import RanOn, Verdict
+from seatrial.domain.errors import Unavailable
+from seatrial.domain.result import Result
+from seatrial.domain.verdict import RanOn, Verdict
 from seatrial.report.lines import console
 from seatrial.report.progress import progress
-from seatrial.steps.results import get_run
+from seatrial.store.results import get_run
 
 _POLL_ON_AWS = 5
 _POLL_OFFLINE = 1
-_OUTAGE_PATIENCE = 300
-_PROMOTION_PATIENCE = 120
+_OUTAGE_TIMEOUT = 300
+_PROMOTION_TIMEOUT = 120
 
 
 def follow(gate: ChosenGate, run_ids: Sequence[str]) -> list[Result]:
@@ -32,7 +32,7 @@ def follow(gate: ChosenGate, run_ids: Sequence[str]) -> list[Result]:
 
 def later(gate: ChosenGate, result: Result) -> Result:
     """The same run after a pause. A wait of hours must outlast a network that drops for minutes."""
-    deadline = time.monotonic() + _OUTAGE_PATIENCE
+    deadline = time.monotonic() + _OUTAGE_TIMEOUT
     while True:
         time.sleep(_POLL_ON_AWS if result.ran_on is RanOn.AWS else _POLL_OFFLINE)
         try:
@@ -71,7 +71,7 @@ def _once_promoted(gate: ChosenGate, result: Result) -> Result:
     """A release script may use the promoted tag as soon as the command has ended."""
     if result.verdict is not Verdict.PASSED:
         return result
-    deadline = time.monotonic() + _PROMOTION_PATIENCE
-    while get_run(gate.remote.ledger, result.run_id).promotions_due and time.monotonic() < deadline:
+    deadline = time.monotonic() + _PROMOTION_TIMEOUT
+    while get_run(gate.remote.store, result.run_id).promotions_due and time.monotonic() < deadline:
         later(gate, result)
     return gate.result(result.run_id)

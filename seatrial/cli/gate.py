@@ -8,18 +8,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from seatrial.aws.remote import Remote, reach
 from seatrial.cli.images import NamedImage, parse_image
 from seatrial.cli.messages import warn
 from seatrial.cli.options import CONFIG_VARIABLE, DEFAULT_CONFIG
-from seatrial.model.commands import Command, Find, Reply
-from seatrial.model.errors import UsageError
-from seatrial.model.image import ImageRef
-from seatrial.model.result import Result
-from seatrial.model.verdict import Verdict
+from seatrial.cli.remote import Remote, reach
+from seatrial.domain.errors import UsageError
+from seatrial.domain.image import ImageRef
+from seatrial.domain.result import Result
+from seatrial.domain.verdict import Verdict
+from seatrial.planning.project import load_config
 from seatrial.report.wording import image_name
-from seatrial.steps.results import find_run, read_result
-from seatrial.suites.project import load_config
+from seatrial.store.results import find_run, read_result
+from seatrial.workflow.shared.commands import Command, Find, Reply
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,13 @@ class ChosenGate:
     def run_id(self, name: str) -> str:
         """For a run's id, the start of one, or an image."""
         if ":" not in name:
-            return find_run(self.remote.ledger, name).id
+            return find_run(self.remote.store, name).id
         if run_id := self.latest_run_id(parse_image(name)):
             return run_id
         raise UsageError(f"{name} has no run. Start one with: {self.command('run', name)}")
 
     def result(self, run_id: str) -> Result:
-        return read_result(self.remote.ledger, run_id, time.time())
+        return read_result(self.remote.store, run_id, time.time())
 
     def command(self, *words: str) -> str:
         return shlex.join(["seatrial", *words, *self.flags])

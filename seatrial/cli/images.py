@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from seatrial.model.case import Plan
-from seatrial.model.catalog import Catalog, Suite
-from seatrial.model.errors import UsageError
-from seatrial.model.fields import did_you_mean
-from seatrial.model.image import REPOSITORY, TAG, ImageRecord, ImageRef
-from seatrial.suites.select import plan_for
+from seatrial.config.catalog import Catalog, Suite
+from seatrial.domain.case import Plan
+from seatrial.domain.errors import UsageError
+from seatrial.domain.fields import did_you_mean
+from seatrial.domain.image import REPOSITORY, TAG, ImageRecord, ImageRef
+from seatrial.planning.select import plan_for
 
 _ECR_HOST = re.compile(
     r"(?P<account>\d{12})\.dkr[.-]ecr(-fips)?\.(?P<region>[a-z0-9-]+)\."

@@ -11,7 +11,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from seatrial.model.errors import UsageError
+from seatrial.domain.errors import UsageError
 
 _STARTER = Path(__file__).with_name("starter")
 _SCHEMAS = Path(__file__).parent.parent / "schemas"
@@ -66,7 +66,7 @@ def init(
 def _validate(name: str, regions: list[str], repository: str) -> None:
     from pydantic import ValidationError
 
-    from seatrial.model.config import Config
+    from seatrial.config.gate import Config
 
     try:
         Config.model_validate({"name": name, "regions": regions, "repositories": {repository: {}}})

@@ -7,8 +7,8 @@ from pathlib import Path
 from seatrial.aws.job_log import JobLog
 from seatrial.cli.gate import ChosenGate
 from seatrial.cli.messages import say_step
-from seatrial.model.errors import UsageError
-from seatrial.model.result import CaseResult, Result
+from seatrial.domain.errors import UsageError
+from seatrial.domain.result import CaseResult, Result
 from seatrial.report.text import inert
 
 

@@ -28,10 +28,10 @@ def list_runs(
     from seatrial.report.document import as_json
     from seatrial.report.lines import console
     from seatrial.report.terminal import print_runs
-    from seatrial.steps.results import recent_runs
+    from seatrial.store.results import recent_runs
 
     with chosen_gate(config, gate) as chosen, ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-        runs = recent_runs(chosen.remote.ledger)
+        runs = recent_runs(chosen.remote.store)
         ids = (run.id for run in runs if repository in (None, run.image.repository))
         results = list(pool.map(chosen.result, islice(ids, limit)))
     if json:

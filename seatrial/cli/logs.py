@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from seatrial.cli import options
-from seatrial.model.errors import UsageError
+from seatrial.domain.errors import UsageError
 
 if TYPE_CHECKING:
     from seatrial.aws.job_log import JobLog
     from seatrial.cli.job_logs import CaseJob
-    from seatrial.model.result import CaseResult, Result
+    from seatrial.domain.result import CaseResult, Result
 
 
 def logs(

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from typer import Option
 
 from seatrial.cli import options
-from seatrial.model.errors import UsageError
+from seatrial.domain.errors import UsageError
 
 
 def serve(
@@ -57,7 +57,7 @@ def push(
     from seatrial.cli.images import parse_image, require_configured
     from seatrial.cli.messages import suggest
     from seatrial.offline.images import StandInImage, push_image
-    from seatrial.suites.project import load_config
+    from seatrial.planning.project import load_config
 
     named = parse_image(image)
     if not named.ref.tag or named.ref.digest:

@@ -10,12 +10,12 @@ from seatrial.cli.gate import ChosenGate, chosen_gate, config_flags
 from seatrial.cli.images import NamedImage, local_plan, unseen_record
 from seatrial.cli.messages import say_step, warn
 from seatrial.cli.starting import Request, start
-from seatrial.model.case import Case, Plan
-from seatrial.model.result import Result
-from seatrial.model.verdict import Verdict
+from seatrial.domain.case import Case, Plan
+from seatrial.domain.result import Result
+from seatrial.domain.verdict import Verdict
 from seatrial.offline.hosts.container import ContainerHosts
 from seatrial.offline.session import as_offline_errors, offline_gate
-from seatrial.suites.project import load_project
+from seatrial.planning.project import load_project
 
 
 @dataclass(frozen=True)

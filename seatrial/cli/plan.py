@@ -4,11 +4,11 @@ import sys
 from typing import TYPE_CHECKING
 
 from seatrial.cli import options
-from seatrial.model.errors import UsageError
+from seatrial.domain.errors import UsageError
 
 if TYPE_CHECKING:
     from seatrial.cli.images import NamedImage
-    from seatrial.model.image import ImageRecord
+    from seatrial.domain.image import ImageRecord
 
 
 def plan(
@@ -24,10 +24,10 @@ def plan(
     """
     from seatrial.cli.images import local_plan, parse_image, require_configured, unseen_record
     from seatrial.cli.messages import warn
+    from seatrial.planning.project import load_project, load_suite
     from seatrial.report.document import as_json
     from seatrial.report.lines import console
     from seatrial.report.plan import PlanReport, print_plan
-    from seatrial.suites.project import load_project, load_suite
 
     named = parse_image(image)
     catalog = load_project(config).catalog

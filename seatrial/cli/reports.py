@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seatrial.cli.messages import say_step
-from seatrial.model.errors import UsageError
-from seatrial.model.result import Result
-from seatrial.model.verdict import Verdict
+from seatrial.domain.errors import UsageError
+from seatrial.domain.result import Result
+from seatrial.domain.verdict import Verdict
 from seatrial.report.document import as_json
 from seatrial.report.html import as_html
 from seatrial.report.junit import as_junit

@@ -28,7 +28,7 @@ def rerun(
     from seatrial.cli.gate import chosen_gate
     from seatrial.cli.messages import say
     from seatrial.cli.reports import Reports
-    from seatrial.model.commands import Rerun
+    from seatrial.workflow.shared.commands import Rerun
 
     reports = Reports(json, junit, markdown, html)
     seconds = options.capacity_seconds(capacity_wait)

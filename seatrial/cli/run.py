@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from seatrial.cli import options
-from seatrial.model.errors import UsageError
+from seatrial.domain.errors import UsageError
 
 
 def run(
@@ -38,8 +38,8 @@ def run(
     from seatrial.cli.job_logs import save_logs
     from seatrial.cli.reports import Reports, exit_code, require_writable
     from seatrial.cli.starting import Request, start
-    from seatrial.model.verdict import Verdict
-    from seatrial.suites.project import load_project, load_suite
+    from seatrial.domain.verdict import Verdict
+    from seatrial.planning.project import load_project, load_suite
 
     if offline:
         _refuse(

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from seatrial.cli import options
-from seatrial.model.errors import UsageError
+from seatrial.domain.errors import UsageError
 
 
 def show(

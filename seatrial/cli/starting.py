@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from seatrial.cli.gate import ChosenGate
 from seatrial.cli.images import NamedImage
 from seatrial.cli.messages import say, warn
-from seatrial.model.commands import Start
-from seatrial.suites.project import LoadedSuite
+from seatrial.planning.project import LoadedSuite
+from seatrial.workflow.shared.commands import Start
 
 
 @dataclass(frozen=True)

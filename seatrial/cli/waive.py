@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from seatrial.cli import options
-from seatrial.model.errors import UsageError
+from seatrial.domain.errors import UsageError
 
 _LONGEST = {"--reason": 1000, "--author": 200}
 
@@ -28,8 +28,8 @@ def waive(
     """Excuse the verdict of one case on one digest for a while."""
     from seatrial.cli.gate import chosen_gate
     from seatrial.cli.messages import say
-    from seatrial.model.commands import Waive
     from seatrial.report import wording
+    from seatrial.workflow.shared.commands import Waive
 
     until = parse_expiry(expires, datetime.now(UTC))
     for flag, text in {"--reason": reason, "--author": author}.items():
@@ -53,7 +53,7 @@ def waive(
 
 
 def parse_expiry(text: str, now: datetime) -> datetime:
-    from seatrial.model.fields import parse_duration
+    from seatrial.domain.fields import parse_duration
 
     until = None
     with suppress(ValueError, OverflowError):

@@ -3,26 +3,26 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from seatrial.domain.case import Case
+from seatrial.domain.errors import Refused
+from seatrial.domain.expect import Condition
+from seatrial.domain.host_faults import fault_in_description, fault_in_text
+from seatrial.domain.job import Job
+from seatrial.domain.ports import Evidence
+from seatrial.domain.settings import Settings
+from seatrial.domain.verdict import Assessment, RanOn, inconclusive
 from seatrial.evidence import ending
 from seatrial.evidence.checkpoints import check_checkpoints
 from seatrial.evidence.conditions import Conditions, Document
 from seatrial.evidence.files import Files, check_files, read_files
-from seatrial.evidence.findings import Findings
 from seatrial.evidence.limits import Limits, Meter, Unreadable
 from seatrial.evidence.logs import Logs, check_logs
 from seatrial.evidence.placeholders import Expansion, Placeholders
 from seatrial.evidence.reports import check_inventory, check_report
+from seatrial.evidence.results import CheckResults
 from seatrial.evidence.signals import exit_code, signal_of
 from seatrial.evidence.summary import summarize
 from seatrial.evidence.wording import one_line
-from seatrial.model.case import Case
-from seatrial.model.errors import Refused
-from seatrial.model.expect import Condition
-from seatrial.model.hardware import fault_in_description, fault_in_text
-from seatrial.model.job import Job
-from seatrial.model.ports import Evidence
-from seatrial.model.settings import Settings
-from seatrial.model.verdict import Assessment, RanOn, inconclusive
 
 _LIMITS = Limits()
 # Such a failure reason is mostly a command line or a traceback, so a logged cause replaces it.
@@ -41,78 +41,78 @@ def assess(
         return inconclusive(f"this case runs only on AWS: {case.needs_aws}")
     if not evidence:
         return inconclusive("no job ran")
-    findings = Findings()
-    conditions = Conditions(settings, Meter(limits), findings, case.version_inferred)
+    results = CheckResults()
+    conditions = Conditions(settings, Meter(limits), results, case.version_inferred)
     descriptions: list[Document] = []
     log_tail: Sequence[str] = ()
     for execution, (as_run, each) in enumerate(zip(case.jobs, evidence, strict=False), 1):
-        findings.prefix = f"execution {execution}: " if case.executions > 1 else ""
+        results.prefix = f"execution {execution}: " if case.executions > 1 else ""
         placeholders = Placeholders(as_run, each.job.region, execution)
         if not ending.ran_its_course(each.job):
-            findings.unreadable.append(f"the job did not end by itself: it is {each.job.status}")
+            results.unreadable.append(f"the job did not end by itself: it is {each.job.status}")
             break
         log_tail = _check_job(each, placeholders, conditions)
         source = Expansion(f"the description of {each.job.name}", placeholders.by_rank[0])
         descriptions.append(Document(source, dict(each.job.description)))
-        if findings.reason or findings.host_fault:
+        if results.reason or results.host_fault:
             break
-    findings.prefix = ""
-    held_so_far = not (findings.reason or findings.host_fault)
+    results.prefix = ""
+    held_so_far = not (results.reason or results.host_fault)
     _check_descriptions(case, descriptions, conditions)
-    if held_so_far and findings.reason:
+    if held_so_far and results.reason:
         faults = (fault_in_description(each.job) for each in evidence)
-        findings.host_fault = one_line(next(filter(None, faults), ""))
-    if settings.cpu_stands_in and case.accelerator != "cpu" and not findings.accelerator_seen:
+        results.host_fault = one_line(next(filter(None, faults), ""))
+    if settings.cpu_stands_in and case.accelerator != "cpu" and not results.accelerator_seen:
         stand_in = f"A CPU stood in for the {_DEVICES[case.accelerator]}."
-        findings.notes = {stand_in: None, **findings.notes}
-    return summarize(findings, log_tail)
+        results.notes = {stand_in: None, **results.notes}
+    return summarize(results, log_tail)
 
 
 def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Conditions) -> list[str]:
     """Checks go from the likeliest cause to the least. Returns the log's tail, if one fails."""
     case, job = placeholders.case, evidence.job
-    expect, findings, meter = case.expect, conditions.findings, conditions.meter
-    files = read_files(evidence, placeholders, meter, findings)
+    expect, results, meter = case.expect, conditions.results, conditions.meter
+    files = read_files(evidence, placeholders, meter, results)
     logs = Logs()
     if expect.reads_logs:
-        with findings.reading("the logs"):
+        with results.reading("the logs"):
             logs.read(evidence, placeholders, meter)
 
-    ending.check_status(case, job, findings)
+    ending.check_status(case, job, results)
     if expect.marker:
-        ending.check_marker(expect.marker, files, logs, placeholders, findings)
-    ending.check_time(case, job, findings)
-    with findings.reading("the failure reason"):
-        ending.check_failure_reason(job, placeholders, meter, findings)
-    reported = check_report(files, placeholders, meter.limits, findings)
+        ending.check_marker(expect.marker, files, logs, placeholders, results)
+    ending.check_time(case, job, results)
+    with results.reading("the failure reason"):
+        ending.check_failure_reason(job, placeholders, meter, results)
+    reported = check_report(files, placeholders, meter.limits, results)
     check_files(expect, files, placeholders, conditions)
-    check_inventory(files, placeholders, meter.limits, findings)
-    check_logs(logs, placeholders, findings)
-    with findings.reading("the checkpoints"):
-        check_checkpoints(evidence, placeholders, meter, findings)
+    check_inventory(files, placeholders, meter.limits, results)
+    check_logs(logs, placeholders, results)
+    with results.reading("the checkpoints"):
+        check_checkpoints(evidence, placeholders, meter, results)
 
-    if findings.reason and not expect.reads_logs:
+    if results.reason and not expect.reads_logs:
         with suppress(Unreadable, Refused):  # they would only have explained the failure
             logs.read(evidence, placeholders, meter)
     details = "\n".join(check.detail for check in reported)
     fault = fault_in_description(job) or logs.host_fault or fault_in_text(details)
-    if fault and (findings.reason or job.status != "Completed"):
-        findings.host_fault = one_line(fault)
+    if fault and (results.reason or job.status != "Completed"):
+        results.host_fault = one_line(fault)
     elif fault:
-        findings.note(f"The job completed despite a sign of a faulty host: {fault}")
-    if not (findings.reason or findings.host_fault):
+        results.note(f"The job completed despite a sign of a faulty host: {fault}")
+    if not (results.reason or results.host_fault):
         return []
-    if findings.wants_cause:
-        findings.reason = _explained(findings, case, job, files, logs)
+    if results.wants_cause:
+        results.reason = _explained(results, case, job, files, logs)
     return logs.excerpt.lines
 
 
-def _explained(findings: Findings, case: Case, job: Job, files: Files, logs: Logs) -> str:
-    reason = findings.reason
+def _explained(results: CheckResults, case: Case, job: Job, files: Files, logs: Logs) -> str:
+    reason = results.reason
     cause, last = logs.excerpt.cause, logs.excerpt.last_line
     by_toolkit = any(mark in job.failure_reason for mark in _TOOLKIT_FAILURES)
     if by_toolkit and ending.failed_unexpectedly(case, job) and (how := _how_it_failed(job, logs)):
-        return f"{findings.prefix}the job failed: {how}"
+        return f"{results.prefix}the job failed: {how}"
     if cause:
         return reason if cause in reason else f"{reason}. The log says: {cause}"
     if job.status == "Completed" and files.all_missing:
@@ -137,15 +137,15 @@ def _how_it_failed(job: Job, logs: Logs) -> str:
 
 def _check_descriptions(case: Case, descriptions: list[Document], conditions: Conditions) -> None:
     """Executions that share a condition are compared with each other, as ranks are."""
-    findings, jobs = conditions.findings, case.jobs
+    results, jobs = conditions.results, case.jobs
     whole = len(descriptions) == len(jobs)
-    if not whole and not findings.reason:
-        findings.unreadable.append(f"only {len(descriptions)} of {len(jobs)} executions ran")
+    if not whole and not results.reason:
+        results.unreadable.append(f"only {len(descriptions)} of {len(jobs)} executions ran")
     sharers: dict[tuple[str, str], tuple[Condition, list[Document]]] = {}
     for as_run, description in zip(jobs, descriptions, strict=False):
         for path, condition in as_run.expect.description.items():
             key = (path, condition.model_dump_json())
             sharers.setdefault(key, (condition, []))[1].append(description)
-    with findings.reading("the job's description"):
+    with results.reading("the job's description"):
         for (path, _), (condition, documents) in sharers.items():
             conditions.check(f"description: {path}", path, condition, documents, whole)

@@ -1,14 +1,14 @@
 """Checks that a job's checkpoints reached S3."""
 
-from seatrial.evidence.findings import Findings
+from seatrial.domain.ports import Evidence
 from seatrial.evidence.limits import Meter, Unreadable
 from seatrial.evidence.placeholders import Placeholders
+from seatrial.evidence.results import CheckResults
 from seatrial.evidence.wording import counted, quoted
-from seatrial.model.ports import Evidence
 
 
 def check_checkpoints(
-    evidence: Evidence, placeholders: Placeholders, meter: Meter, findings: Findings
+    evidence: Evidence, placeholders: Placeholders, meter: Meter, results: CheckResults
 ) -> None:
     patterns = placeholders.patterns(placeholders.case.expect.checkpoints)
     if not patterns:
@@ -19,10 +19,10 @@ def check_checkpoints(
             raise Unreadable(f"they pass the limit of {meter.limits.checkpoint_objects:,} objects")
         meter.check_time()
         for pattern in [each for each in unmatched if meter.search(each, name)]:
-            findings.passed(f"checkpoint: {pattern}", name)
+            results.passed(f"checkpoint: {pattern}", name)
             del unmatched[pattern]
         if not unmatched:
             return
     for pattern in unmatched:
         detail = f"no checkpoint in S3 matches {quoted(pattern)}, of {counted(seen, 'object')}"
-        findings.failed(f"checkpoint: {pattern}", detail, symptom=True)
+        results.failed(f"checkpoint: {pattern}", detail, symptom=True)

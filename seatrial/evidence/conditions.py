@@ -9,14 +9,14 @@ from typing import Any
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from seatrial.evidence.findings import Findings
+from seatrial.domain.expect import IMAGE_VERSIONS, Condition
+from seatrial.domain.settings import Settings
+from seatrial.domain.verdict import RanOn
 from seatrial.evidence.limits import Meter
 from seatrial.evidence.placeholders import Expansion, Meanings, fill_text, fill_value
+from seatrial.evidence.results import CheckResults
 from seatrial.evidence.values import at, identical, is_number, total
 from seatrial.evidence.wording import shown
-from seatrial.model.expect import IMAGE_VERSIONS, Condition
-from seatrial.model.settings import Settings
-from seatrial.model.verdict import RanOn
 
 _RELEASE = re.compile(r"v?(\d{1,9}(?:\.\d{1,9}){0,8})")
 
@@ -41,7 +41,7 @@ def out_of_bounds(value: Any, least: float | None, greatest: float | None) -> st
 class Conditions:
     settings: Settings
     meter: Meter
-    findings: Findings
+    results: CheckResults
     version_inferred: bool = False  # the image's version may be a release number of its team's
 
     def check(
@@ -60,27 +60,27 @@ class Conditions:
         } or dict(_between(condition, values, documents, whole))
         if condition.falls_to and isinstance(values[0], list):
             curve = [value if is_number(value) else float("nan") for value in values[0]]
-            self.findings.curves[self.findings.prefix + path] = curve
+            self.results.curves[self.results.prefix + path] = curve
         if not complaints:
             others = f", and as expected in {len(values) - 1} more" if len(values) > 1 else ""
-            self.findings.passed(name, f"{shown(values[0])} in {documents[0].source.text}{others}")
+            self.results.passed(name, f"{shown(values[0])} in {documents[0].source.text}{others}")
             return
         for index in complaints:
-            self.findings.mark(documents[index].source.ranks, ok=False)
+            self.results.mark(documents[index].source.ranks, ok=False)
         index, complaint = next(iter(complaints.items()))
         others = f" (wrong in {len(complaints)} of {len(values)})" if len(values) > 1 else ""
         detail = f"{path} in {documents[index].source.text} {complaint}{others}"
-        self.findings.failed(name, detail, hint=condition.hint)
+        self.results.failed(name, detail, hint=condition.hint)
 
     def _version_can_be_checked(
         self, path: str, condition: Condition, documents: Sequence[Document]
     ) -> bool:
         if self.settings.ran_on == RanOn.SANDBOX:
-            self.findings.note(f"{path} was not checked: a sandbox does not run the image itself.")
+            self.results.note(f"{path} was not checked: a sandbox does not run the image itself.")
             return False
         trait = documents[0].source.meanings["version"]
         if condition.version in IMAGE_VERSIONS and not _RELEASE.match(str(trait)):
-            self.findings.note(f"{path} was not checked: the image's version trait is not known.")
+            self.results.note(f"{path} was not checked: the image's version trait is not known.")
             return False
         if condition.version in IMAGE_VERSIONS and self.version_inferred:
             values = [at(path, document.content) for document in documents]
@@ -90,7 +90,7 @@ class Conditions:
             ]
             # A library that is missing, or has no version, is wrong whatever the image's version.
             if others and all(isinstance(value, str) and _RELEASE.match(value) for value in others):
-                self.findings.note(
+                self.results.note(
                     f"{path} is {shown(others[0])}, not the {trait} that was guessed from the "
                     "image's name. To have it checked, state the version: "
                     "traits: {version: ...} in the rule, or the label seatrial.version."
@@ -125,7 +125,7 @@ class Conditions:
         equal = identical(value, fill_value(expected, meanings))
         if expected != "{accelerator}":
             return equal
-        self.findings.accelerator_seen |= equal
+        self.results.accelerator_seen |= equal
         return equal or (self.settings.cpu_stands_in and value == "cpu")
 
 

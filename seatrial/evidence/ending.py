@@ -3,16 +3,16 @@
 from datetime import datetime
 from typing import Any
 
+from seatrial.domain.case import Case
+from seatrial.domain.expect import Marker
+from seatrial.domain.job import Job
 from seatrial.evidence.files import Files
-from seatrial.evidence.findings import Findings
 from seatrial.evidence.limits import Meter
 from seatrial.evidence.logs import Logs
 from seatrial.evidence.placeholders import Placeholders
+from seatrial.evidence.results import CheckResults
 from seatrial.evidence.signals import signal_of
 from seatrial.evidence.wording import duration, one_line, quoted
-from seatrial.model.case import Case
-from seatrial.model.expect import Marker
-from seatrial.model.job import Job
 
 
 def overran(job: Job) -> bool:
@@ -27,11 +27,11 @@ def failed_unexpectedly(case: Case, job: Job) -> bool:
     return job.status == "Failed" and case.expect.status != "failed" and not overran(job)
 
 
-def check_status(case: Case, job: Job, findings: Findings) -> None:
+def check_status(case: Case, job: Job, results: CheckResults) -> None:
     if overran(job):
         detail = f"the job hung or was too slow: it ran past its {duration(case.timeout)} timeout"
     elif job.status.lower() == case.expect.status:
-        findings.passed("status", f"the job {case.expect.status}, as expected")
+        results.passed("status", f"the job {case.expect.status}, as expected")
         return
     elif failed_unexpectedly(case, job):
         detail = f"the job failed: {one_line(job.failure_reason) or 'it gave no reason'}"
@@ -42,20 +42,20 @@ def check_status(case: Case, job: Job, findings: Findings) -> None:
             "the job completed, but it should have failed: "
             "the script's exit status was swallowed, or the script never ran"
         )
-    findings.failed("status", detail, symptom=True)
+    results.failed("status", detail, symptom=True)
 
 
-def check_time(case: Case, job: Job, findings: Findings) -> None:
+def check_time(case: Case, job: Job, results: CheckResults) -> None:
     limit, taken = case.expect.within_seconds, _training_seconds(job)
     if limit is None:
         return
     if taken is None:
-        findings.unreadable.append("SageMaker did not say how long the training took")
+        results.unreadable.append("SageMaker did not say how long the training took")
     elif taken > limit:
         detail = f"the job stalled: it trained for {duration(taken)}, over {case.expect.within}"
-        findings.failed("within", detail)
+        results.failed("within", detail)
     else:
-        findings.passed("within", f"it trained for {duration(taken)} of {case.expect.within}")
+        results.passed("within", f"it trained for {duration(taken)} of {case.expect.within}")
 
 
 def _training_seconds(job: Job) -> float | None:
@@ -73,7 +73,7 @@ def _seconds(moment: Any) -> float:
 
 
 def check_failure_reason(
-    job: Job, placeholders: Placeholders, meter: Meter, findings: Findings
+    job: Job, placeholders: Placeholders, meter: Meter, results: CheckResults
 ) -> None:
     expect = placeholders.case.expect
     for label, templates, wanted in (
@@ -85,25 +85,25 @@ def check_failure_reason(
             verb = "matches" if found else "does not match"
             detail = f"the failure reason {verb} {quoted(pattern)}: {quoted(job.failure_reason)}"
             if found == wanted:
-                findings.passed(f"{label}: {pattern}", detail)
+                results.passed(f"{label}: {pattern}", detail)
             else:
-                findings.failed(f"{label}: {pattern}", detail, symptom=True)
+                results.failed(f"{label}: {pattern}", detail, symptom=True)
 
 
 def check_marker(
-    marker: Marker, files: Files, logs: Logs, placeholders: Placeholders, findings: Findings
+    marker: Marker, files: Files, logs: Logs, placeholders: Placeholders, results: CheckResults
 ) -> None:
     names = [each.text for each in placeholders.expand(marker.file)]
     patterns = placeholders.patterns([marker.log])
     if all(files.has(name) for name in names):
-        findings.passed("marker", f"{marker.file} is there")
+        results.passed("marker", f"{marker.file} is there")
     elif all(pattern in logs.first_matches for pattern in patterns):
-        findings.passed("marker", logs.first_matches[patterns[0]])
+        results.passed("marker", logs.first_matches[patterns[0]])
     elif logs.missing:
-        findings.lacks_logs(logs.missing, marker.log)
+        results.lacks_logs(logs.missing, marker.log)
     elif files.knows(marker.file) and logs.complete:
         detail = (
             f"the script never reached its marker: there is no {marker.file}, "
             f"and no log line matches {quoted(marker.log)}"
         )
-        findings.failed("marker", detail, symptom=True)
+        results.failed("marker", detail, symptom=True)

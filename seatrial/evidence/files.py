@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from seatrial.domain.expect import Expect
+from seatrial.domain.ports import Evidence
 from seatrial.evidence.archives import Listing, scan
 from seatrial.evidence.conditions import Conditions, Document
-from seatrial.evidence.findings import Findings
 from seatrial.evidence.limits import Meter
 from seatrial.evidence.placeholders import Expansion, Placeholders
+from seatrial.evidence.results import CheckResults
 from seatrial.evidence.values import parse
 from seatrial.evidence.wording import counted, listed, one_line
-from seatrial.model.expect import Expect
-from seatrial.model.ports import Evidence
 
 _PARTS: tuple[Literal["model", "output"], ...] = ("model", "output")
 
@@ -39,7 +39,7 @@ class Files:
 
 
 def read_files(
-    evidence: Evidence, placeholders: Placeholders, meter: Meter, findings: Findings
+    evidence: Evidence, placeholders: Placeholders, meter: Meter, results: CheckResults
 ) -> Files:
     """Opens only the archives that a check names."""
     expect = placeholders.case.expect
@@ -54,7 +54,7 @@ def read_files(
     for part in _PARTS:
         if wanted := names(part, [*expect.files, *parsed, *markers]):
             to_read = names(part, parsed)
-            with findings.reading(f"the {part} archive"), evidence.archive(part) as stream:
+            with results.reading(f"the {part} archive"), evidence.archive(part) as stream:
                 listing = Listing() if stream is None else scan(stream, wanted, to_read, meter)
                 files.listings[part] = listing
     return files
@@ -63,10 +63,10 @@ def read_files(
 def check_files(
     expect: Expect, files: Files, placeholders: Placeholders, conditions: Conditions
 ) -> None:
-    findings = conditions.findings
+    results = conditions.results
     # Every missing file comes before any wrong value, since it is the likelier cause.
     present = {
-        template: check_presence(template, files, placeholders.expand(template), findings)
+        template: check_presence(template, files, placeholders.expand(template), results)
         for template in dict.fromkeys([*expect.contents, *expect.files])
         if files.knows(template)
     }
@@ -75,32 +75,32 @@ def check_files(
         if not documents:
             continue
         whole = len(documents) == len(placeholders.expand(template))
-        with findings.reading(template):
+        with results.reading(template):
             for path, condition in by_path.items():
                 conditions.check(f"{template}: {path}", path, condition, documents, whole)
 
 
 def check_presence(
-    template: str, files: Files, expected: list[Expansion], findings: Findings
+    template: str, files: Files, expected: list[Expansion], results: CheckResults
 ) -> list[Expansion]:
     missing = [each for each in expected if not files.has(each.text)]
     for each in expected:
-        findings.mark(each.ranks)
+        results.mark(each.ranks)
     for each in missing:
-        findings.mark(each.ranks, ok=False)
+        results.mark(each.ranks, ok=False)
     if not missing:
-        findings.passed(template, f"{counted(len(expected), 'file')} found")
+        results.passed(template, f"{counted(len(expected), 'file')} found")
     else:
         share = f" ({len(missing)} of {len(expected)} missing)" if len(expected) > 1 else ""
         names = listed([each.text for each in missing])
-        findings.failed(template, f"the job did not leave {names}{share}", symptom=True)
+        results.failed(template, f"the job did not leave {names}{share}", symptom=True)
     return [each for each in expected if files.has(each.text)]
 
 
 def _parse(
     template: str, present: list[Expansion], files: Files, conditions: Conditions
 ) -> list[Document]:
-    findings = conditions.findings
+    results = conditions.results
     documents, complaints = [], []
     for each in present:
         try:
@@ -109,19 +109,19 @@ def _parse(
             )
         except ValueError as error:
             complaints.append(f"{each.text} is not valid JSON: {error}")
-            findings.mark(each.ranks, ok=False)
+            results.mark(each.ranks, ok=False)
     if complaints:
-        findings.failed(f"{template}: JSON", complaints[0], symptom=True)
+        results.failed(f"{template}: JSON", complaints[0], symptom=True)
     for document in documents:
-        _show(document, findings)
+        _show(document, results)
     return documents
 
 
-def _show(document: Document, findings: Findings) -> None:
+def _show(document: Document, results: CheckResults) -> None:
     """Carries the keys `host`, `device` and `note` into the result."""
     content = document.content if isinstance(document.content, dict) else {}
     for key in ("host", "device"):
         if isinstance(content.get(key), str):
-            findings.mark(document.source.ranks, **{key: one_line(content[key], 40)})
+            results.mark(document.source.ranks, **{key: one_line(content[key], 40)})
     if isinstance(content.get("note"), str):
-        findings.note(f"The script notes: {content['note']}")
+        results.note(f"The script notes: {content['note']}")

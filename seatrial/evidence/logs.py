@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from seatrial.domain.expect import Metric
+from seatrial.domain.host_faults import fault_in_text
+from seatrial.domain.job import PartialLogs
+from seatrial.domain.log_text import unescaped
+from seatrial.domain.ports import Evidence
 from seatrial.evidence.conditions import out_of_bounds
 from seatrial.evidence.excerpt import Excerpt
-from seatrial.evidence.findings import Findings
 from seatrial.evidence.limits import MB, Meter, Unreadable
 from seatrial.evidence.placeholders import Placeholders
+from seatrial.evidence.results import CheckResults
 from seatrial.evidence.wording import listed, one_line, quoted
-from seatrial.model.expect import Metric
-from seatrial.model.hardware import fault_in_text
-from seatrial.model.job import PartialLogs
-from seatrial.model.log_text import unescaped
-from seatrial.model.ports import Evidence
 
 _KEPT_POINTS = 1000
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -126,46 +126,46 @@ def _values(regex: str, texts: list[str], meter: Meter) -> Iterator[str | None]:
             start = max(match.end(), match.start() + 1)
 
 
-def check_logs(logs: Logs, placeholders: Placeholders, findings: Findings) -> None:
+def check_logs(logs: Logs, placeholders: Placeholders, results: CheckResults) -> None:
     expect = placeholders.case.expect
     for template in expect.not_in_logs:
         name = f"not in logs: {template}"
         patterns = placeholders.patterns([template])
         if found := [logs.first_matches[each] for each in patterns if each in logs.first_matches]:
-            findings.failed(name, f"a log line matches {quoted(template)}: {found[0]}")
+            results.failed(name, f"a log line matches {quoted(template)}: {found[0]}")
         elif logs.missing:
-            findings.lacks_logs(logs.missing, template)
+            results.lacks_logs(logs.missing, template)
         elif logs.complete:
-            findings.passed(name, f"in none of {logs.lines:,} lines")
+            results.passed(name, f"in none of {logs.lines:,} lines")
     if not (logs.complete or logs.missing):
         return
     for template in expect.logs:
         patterns = placeholders.patterns([template])
         missing = [quoted(each) for each in patterns if each not in logs.first_matches]
         if missing and logs.missing:
-            findings.lacks_logs(logs.missing, template)
+            results.lacks_logs(logs.missing, template)
         elif missing:
             detail = f"no log line matches {listed(missing, 2)}"
-            findings.failed(f"logs: {template}", detail, symptom=True)
+            results.failed(f"logs: {template}", detail, symptom=True)
         else:
-            findings.passed(f"logs: {template}", logs.first_matches[patterns[0]])
+            results.passed(f"logs: {template}", logs.first_matches[patterns[0]])
     for name, metric in expect.metrics.items():
         if logs.missing and logs.series[name].last is None:
-            findings.lacks_logs(logs.missing, metric.regex)
+            results.lacks_logs(logs.missing, metric.regex)
         else:
-            _check_metric(name, metric, logs.series[name], findings)
+            _check_metric(name, metric, logs.series[name], results)
 
 
-def _check_metric(name: str, metric: Metric, series: Series, findings: Findings) -> None:
+def _check_metric(name: str, metric: Metric, series: Series, results: CheckResults) -> None:
     check = f"metric {name}"
     if series.last is None:
         detail = f"{name} was never logged: no line matches {quoted(metric.regex)}"
-        findings.failed(check, detail, symptom=True)
+        results.failed(check, detail, symptom=True)
         return
-    findings.metrics[findings.prefix + name] = series.last
+    results.metrics[results.prefix + name] = series.last
     if len(series.curve) > 1:
-        findings.curves[findings.prefix + name] = series.curve
+        results.curves[results.prefix + name] = series.curve
     if complaint := out_of_bounds(series.last, metric.min, metric.max):
-        findings.failed(check, f"{name} is {complaint}", hint=metric.hint)
+        results.failed(check, f"{name} is {complaint}", hint=metric.hint)
     else:
-        findings.passed(check, f"{series.last:g}")
+        results.passed(check, f"{series.last:g}")

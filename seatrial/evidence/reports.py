@@ -5,14 +5,14 @@ from typing import TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
+from seatrial.domain.value import Value
+from seatrial.domain.verdict import Check, Inventory
 from seatrial.evidence.files import Files, check_presence
-from seatrial.evidence.findings import Findings
 from seatrial.evidence.limits import Limits
 from seatrial.evidence.placeholders import Placeholders
+from seatrial.evidence.results import CheckResults
 from seatrial.evidence.values import parse
 from seatrial.evidence.wording import counted, listed, one_line
-from seatrial.model.value import Value
-from seatrial.model.verdict import Check, Inventory
 
 _MOST_CHECKS = 100
 _MOST_NOTES = 50
@@ -26,49 +26,49 @@ class _Report(Value):
 
 
 def check_report(
-    files: Files, placeholders: Placeholders, limits: Limits, findings: Findings
+    files: Files, placeholders: Placeholders, limits: Limits, results: CheckResults
 ) -> list[Check]:
     """Adopts the checks and notes of the file that `expect.report` names. Returns its failures."""
     template = placeholders.case.expect.report
-    report = _read(template, _Report, files, placeholders, limits, findings)
+    report = _read(template, _Report, files, placeholders, limits, results)
     if report is None:
         return []
     failures = [check for check in report.checks if not check.ok]
     passes = [check for check in report.checks if check.ok]
-    if failures and (findings.wants_cause or not findings.reason):
+    if failures and (results.wants_cause or not results.reason):
         # The script's own account says more than a symptom does, such as its exit status.
         name, detail = one_line(failures[0].name, 100), one_line(failures[0].detail, 750)
         reason = ": ".join(filter(None, (name, detail))) or f"a check in {template} failed"
-        findings.reason, findings.wants_cause = findings.prefix + reason, False
+        results.reason, results.wants_cause = results.prefix + reason, False
     for check in [*failures, *passes][:_MOST_CHECKS]:
-        add = findings.passed if check.ok else findings.failed
+        add = results.passed if check.ok else results.failed
         add(one_line(check.name, 100), check.detail)
     if rest := failures[_MOST_CHECKS:]:
         names = listed([one_line(check.name, 40) for check in rest[:10]], 10)
-        findings.failed(f"{counted(len(rest), 'more failed check')}", f"among them {names}")
+        results.failed(f"{counted(len(rest), 'more failed check')}", f"among them {names}")
     for what, count, most in (
         ("checks", len(report.checks), _MOST_CHECKS),
         ("notes", len(report.notes), _MOST_NOTES),
     ):
         if count > most:
-            findings.note(f"Only {most} of the {count:,} {what} in {template} are listed.")
+            results.note(f"Only {most} of the {count:,} {what} in {template} are listed.")
     for note in filter(str.strip, report.notes[:_MOST_NOTES]):
-        findings.note(note)
+        results.note(note)
     return failures
 
 
 def check_inventory(
-    files: Files, placeholders: Placeholders, limits: Limits, findings: Findings
+    files: Files, placeholders: Placeholders, limits: Limits, results: CheckResults
 ) -> None:
     """Keeps as much of the file that `expect.inventory` names as fits the case's row."""
     template = placeholders.case.expect.inventory
-    found = _read(template, Inventory, files, placeholders, limits, findings)
+    found = _read(template, Inventory, files, placeholders, limits, results)
     if found is None:
         return
     python_packages = _fitted(found.python_packages, _PACKAGES_BYTES)
     room = _PACKAGES_BYTES - len(json.dumps(python_packages))
     system_packages = _fitted(found.system_packages, room)
-    findings.inventory = Inventory(
+    results.inventory = Inventory(
         python=one_line(found.python, 100),
         cuda=found.cuda and one_line(found.cuda, 100),
         os=found.os and one_line(found.os, 100),
@@ -77,7 +77,7 @@ def check_inventory(
     )
     kept = len(python_packages) + len(system_packages)
     if kept < (count := len(found.python_packages) + len(found.system_packages)):
-        findings.note(f"The inventory was cut: it lists {kept:,} of {count:,} packages.")
+        results.note(f"The inventory was cut: it lists {kept:,} of {count:,} packages.")
 
 
 def _fitted(packages: dict[str, str], room: int) -> dict[str, str]:
@@ -98,12 +98,12 @@ def _read(
     files: Files,
     placeholders: Placeholders,
     limits: Limits,
-    findings: Findings,
+    results: CheckResults,
 ) -> _Shape | None:
     """The file's content. One that is missing or malformed is a failed check."""
     if template is None or not files.knows(template):
         return None
-    for file in check_presence(template, files, placeholders.expand(template), findings):
+    for file in check_presence(template, files, placeholders.expand(template), results):
         try:
             return shape.model_validate(parse(files.content(file.text), limits), strict=True)
         except ValidationError as error:
@@ -113,5 +113,5 @@ def _read(
             complaint = f"is malformed at {where}: {problem}"
         except ValueError as error:
             complaint = f"is not valid JSON: {error}"
-        findings.failed(f"{template}: format", f"{file.text} {complaint}", symptom=True)
+        results.failed(f"{template}: format", f"{file.text} {complaint}", symptom=True)
     return None

@@ -7,8 +7,8 @@ from typing import Any, TypeGuard
 
 import jmespath
 
+from seatrial.domain.expect import PLAIN_PATH
 from seatrial.evidence.limits import Limits
-from seatrial.model.expect import PLAIN_PATH
 
 
 def parse(data: bytes, limits: Limits) -> Any:

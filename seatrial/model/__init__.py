@@ -1,1 +1,1 @@
-"""Typed values and ports. Imports nothing else of Seatrial."""
+"""Keeps the import path of the errors that `add_gate` raises."""

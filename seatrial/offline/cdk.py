@@ -13,12 +13,12 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from seatrial.model.verdict import RanOn
+from seatrial.domain.verdict import RanOn
 from seatrial.offline import tools
 from seatrial.offline.environments import cache_folder
 from seatrial.offline.errors import OfflineError, last_lines
 from seatrial.offline.variables import ACCOUNT
-from seatrial.suites.project import Project
+from seatrial.planning.project import Project
 
 _ASSEMBLIES_KEPT = 20
 

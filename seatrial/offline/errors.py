@@ -1,6 +1,6 @@
 """What the offline mode raises."""
 
-from seatrial.model.errors import UsageError
+from seatrial.domain.errors import UsageError
 
 
 class OfflineError(UsageError):

@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from seatrial.model.names import Names
-from seatrial.model.timings import OFFLINE_TIMINGS
-from seatrial.model.verdict import RanOn
+from seatrial.aws.names import Names
+from seatrial.domain.timings import OFFLINE_TIMINGS
+from seatrial.domain.verdict import RanOn
 from seatrial.offline.cdk import Cdk, synthesize
 from seatrial.offline.emulator.process import Emulator
 from seatrial.offline.environments import BuildError
@@ -21,7 +21,7 @@ from seatrial.offline.images import StandInImage
 from seatrial.offline.sagemaker.endpoint import Endpoint
 from seatrial.offline.sagemaker.scenario import Scenario, load_scenario
 from seatrial.offline.variables import applied, foreign_variables, offline_variables
-from seatrial.suites.project import Project, load_project
+from seatrial.planning.project import Project, load_project
 
 Progress = Callable[[str], None]
 

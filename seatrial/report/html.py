@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from seatrial.model.result import Result
+from seatrial.domain.result import Result
 from seatrial.report import charts, wording
 from seatrial.report.text import inert, one_line
 

@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from seatrial.model.verdict import Inventory
+from seatrial.domain.verdict import Inventory
 from seatrial.report.lines import columns, line, show
 
 

@@ -7,9 +7,9 @@ from pydantic import ConfigDict, Field
 from rich.console import Console
 from rich.text import Text
 
-from seatrial.model.case import NotSelected, Plan
-from seatrial.model.image import Image
-from seatrial.model.value import Value
+from seatrial.domain.case import NotSelected, Plan
+from seatrial.domain.image import Image
+from seatrial.domain.value import Value
 from seatrial.report import wording
 from seatrial.report.lines import columns, line, paragraph, show
 
@@ -52,8 +52,8 @@ class PlanReport(Value):
             ),
             not_selected=plan.not_selected,
             max_cost=round(plan.max_cost, 2),
-            budget=plan.terms.budget,
-            regions=plan.terms.regions,
+            budget=plan.limits.budget,
+            regions=plan.limits.regions,
             partial=plan.partial,
             promote_to=plan.promote_to,
             reason=plan.why_empty or plan.why_undecided,

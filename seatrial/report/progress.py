@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from seatrial.model.attempt import RAN
-from seatrial.model.result import CaseResult, Result
+from seatrial.domain.attempt import RAN
+from seatrial.domain.result import CaseResult, Result
 from seatrial.report import wording
 from seatrial.report.lines import columns, line, show
 from seatrial.report.terminal import marked

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from seatrial.model.result import Result
+from seatrial.domain.result import Result
 from seatrial.report.plan import PlanReport
 
 FOLDER = Path(__file__).parent.parent / "schemas"

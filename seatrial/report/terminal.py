@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from seatrial.model.result import CaseResult, Result
-from seatrial.model.verdict import Verdict
+from seatrial.domain.result import CaseResult, Result
+from seatrial.domain.verdict import Verdict
 from seatrial.report import wording
 from seatrial.report.lines import STYLES, columns, line, paragraph, show
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from seatrial.model.image import Image
-from seatrial.model.result import AttemptResult, CaseResult, Result, WaiverResult
-from seatrial.model.verdict import RanOn, Verdict
+from seatrial.domain.image import Image
+from seatrial.domain.result import AttemptResult, CaseResult, Result, WaiverResult
+from seatrial.domain.verdict import RanOn, Verdict
 
 RUNNING = "running"
 WAIVED = "waived"

@@ -5,12 +5,12 @@ import pytest
 from benchmarks.overhead import SITUATIONS, measure, one_run
 from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
 from benchmarks.world.world import REGIONS, World
-from seatrial.model.case import MAX_CASES_IN_A_RUN
-from seatrial.model.machines import CASES_AT_ONCE
-from seatrial.model.suite import MAX_EXECUTIONS
-from seatrial.offline.sagemaker.fate import Fate
+from seatrial.config.suite import MAX_EXECUTIONS
+from seatrial.domain.case import MAX_CASES_IN_A_RUN
 from seatrial.offline.sagemaker.region import Conditions
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
+from seatrial.scheduling.limits import CASES_AT_ONCE
 
 HOUR = 3600
 HALF_A_HISTORY = 12_500
@@ -38,7 +38,9 @@ def test_the_longest_search_and_the_longest_job_fill_under_half_a_history(setbac
     pipeline = {"pipeline": {"executions": [{}] * executions}} if executions else {}
     catalog = catalog_of([SHAPE], {"timeout": "4h", **pipeline}, capacity_wait="12h")
     conditions = Conditions(
-        fate_of=lambda job: Fate(setback, 1) if job.created_at < relief else Fate("ok", 150),
+        outcome_of=lambda job: (
+            ScriptedOutcome(setback, 1) if job.created_at < relief else ScriptedOutcome("ok", 150)
+        ),
         runner=SimulatedRunner(lambda job: Ending(4 * HOUR - 1)),
     )
     world = World(catalog, conditions, lambda job: PASSING)

@@ -6,10 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.direct import REGION, run_directly
-from seatrial.model.image import ImageRecord
+from seatrial.domain.image import ImageRecord
 from seatrial.offline.hosts.sandbox import SandboxHosts
-from seatrial.suites.project import built_in_suites, load_project
-from seatrial.suites.select import plan_for
+from seatrial.planning.project import built_in_suites, load_project
+from seatrial.planning.select import plan_for
 
 GPU = "pytorch-training:2.9.1-gpu-py311"
 CPU = "pytorch-training:2.9.1-cpu-py311"

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.direct import REGION, SETTINGS
-from seatrial.aws.job_request import job_request
+from seatrial.aws.job_request import job_arguments
+from seatrial.domain.job import JobRequest, Workload
 from seatrial.evidence import assess
-from seatrial.model.job import Order, Workload
 from tests.catalog.builders import GPU, NEURON, case_for, plan
 from tests.evidence.builders import AWS, COMPLETED, by_rank, left
 
@@ -80,8 +80,8 @@ def judge_debugger(statuses, region=REGION, without=None):
     options = {"suites": ("debugger",), "sdk": True}
     case = case_for(GPU, "debugger/rules", **options)
     image = plan(GPU, **options).image
-    order = Order(Workload(REGION, "job", 1), case, image, SETTINGS.sites[REGION], {}, 1800)
-    description = {key: value for key, value in job_request(order).items() if key != without}
+    order = JobRequest(Workload(REGION, "job", 1), case, image, SETTINGS.regions[REGION], {}, 1800)
+    description = {key: value for key, value in job_arguments(order).items() if key != without}
     description["DebugRuleEvaluationStatuses"] = [{"RuleEvaluationStatus": s} for s in statuses]
     files = {"output/step.json": {"script": "execution-1"}, **by_rank([{"loss": [1, 0.1]}])}
     job = replace(COMPLETED, region=region, description=description)

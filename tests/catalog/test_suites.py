@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from seatrial.suites.project import built_in_suites
+from seatrial.planning.project import built_in_suites
 from tests.catalog.builders import (
     CHAINER,
     CPU,
@@ -37,7 +37,7 @@ SCRIPTS = sorted((ROOT / "training_scripts").glob("*/**/*.py"))
 def test_the_default_suites_fit_the_default_budget(image, suites):
     default = plan(image, suites=None)
     assert {case.id.partition("/")[0] for case in default.cases} == {"health", *suites}
-    assert default.max_cost < default.terms.budget
+    assert default.max_cost < default.limits.budget
     assert default.warnings == ()
 
 

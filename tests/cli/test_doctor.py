@@ -7,8 +7,8 @@ from botocore.stub import Stubber
 
 from seatrial.aws.account import Account, Quota
 from seatrial.cli.checkup.quotas import ALL_TYPES, check_quotas
-from seatrial.model.case import Case
-from seatrial.model.errors import Refused
+from seatrial.domain.case import Case
+from seatrial.domain.errors import Refused
 from seatrial.offline.images import StandInImage
 from seatrial.report.diagnosis import State
 from tests.cli.builders import fresh, write_project

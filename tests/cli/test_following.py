@@ -7,7 +7,7 @@ import pytest
 
 from seatrial.cli import following
 from seatrial.cli.ending import awaited
-from seatrial.model.errors import Unavailable
+from seatrial.domain.errors import Unavailable
 from tests.report.builders import case, failed_case, result
 
 RUNNING, OUTAGE = result(case(verdict=None)), Unavailable("no route")
@@ -27,7 +27,7 @@ def gate_that_answers(*answers):
             raise answer
         return answer
 
-    remote = SimpleNamespace(ledger=None)
+    remote = SimpleNamespace(store=None)
     return SimpleNamespace(result=read, remote=remote, command=lambda *words: " ".join(words))
 
 

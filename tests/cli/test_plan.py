@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from seatrial.cli.images import parse_image
-from seatrial.model.errors import UsageError
-from seatrial.model.prices import hourly_price
+from seatrial.config.prices import hourly_price
+from seatrial.domain.errors import UsageError
 
 DIGEST = "sha256:" + "ab" * 32
 REGISTRY = "123456789012.dkr.ecr.us-west-2.amazonaws.com"
@@ -109,7 +109,7 @@ def test_what_is_not_an_image_of_ours(text, cause):
 @pytest.mark.parametrize(
     ("arguments", "unloaded"),
     [
-        (["run", "--help"], {"seatrial.model.config", "rich", "botocore"}),
+        (["run", "--help"], {"seatrial.config.gate", "rich", "botocore"}),
         (["plan", "trainer:1.0-gpu"], {"botocore", "aws_cdk", "sagemaker", "rattler", "jinja2"}),
     ],
 )

@@ -5,12 +5,12 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from seatrial.aws.ledger import DynamoLedger
 from seatrial.offline.hosts.sandbox import SandboxHosts
 from seatrial.offline.session import OfflineGate
 from seatrial.offline.variables import ACCOUNT
-from seatrial.steps.results import read_result, recent_runs
-from seatrial.suites.project import load_project
+from seatrial.planning.project import load_project
+from seatrial.store.dynamodb import DynamoStore
+from seatrial.store.results import read_result, recent_runs
 from tests.e2e.waiting import eventually
 from tests.sagemaker.quick_hosts import QuickHosts
 
@@ -26,13 +26,13 @@ def deployed(scratch):
         yield gate
 
 
-def ledger(gate):
-    return DynamoLedger(gate.client("dynamodb"), gate.names.table)
+def store(gate):
+    return DynamoStore(gate.client("dynamodb"), gate.names.table)
 
 
 def runs_of(gate, digest):
     """Newest first."""
-    return [run for run in recent_runs(ledger(gate)) if run.image.digest == digest]
+    return [run for run in recent_runs(store(gate)) if run.image.digest == digest]
 
 
 def ended_run(gate, digest, count=1):
@@ -46,7 +46,7 @@ def ended_run(gate, digest, count=1):
 
 
 def result_of(gate, digest, count=1):
-    return read_result(ledger(gate), ended_run(gate, digest, count).id, time.time())
+    return read_result(store(gate), ended_run(gate, digest, count).id, time.time())
 
 
 def outcomes(case):

@@ -1,6 +1,6 @@
-from seatrial.model.image import ImageRecord
+from seatrial.domain.image import ImageRecord
 from seatrial.offline.sagemaker.scenario import Scenario
-from seatrial.suites.select import plan_for
+from seatrial.planning.select import plan_for
 from tests.e2e.deployment import AWAY, HOME, outcomes, result_of
 
 

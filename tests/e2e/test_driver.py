@@ -2,9 +2,9 @@
 
 import pytest
 
-from benchmarks.world.artifacts import Leavings
+from benchmarks.world.artifacts import JobOutputs
 from benchmarks.world.world import World, settings_for
-from seatrial.model.timings import OFFLINE_TIMINGS
+from seatrial.domain.timings import OFFLINE_TIMINGS
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scenario import Scenario
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
@@ -34,8 +34,8 @@ def simulated(catalog):
     quick = SimulatedRunner(lambda job: Ending(1))
     world = World(
         catalog,
-        Conditions(fate_of=SCENARIO.player(), runner=quick, stop_seconds=0.5),
-        lambda job: Leavings({"model/rank-0.json": b"{}"}),
+        Conditions(outcome_of=SCENARIO.player(), runner=quick, stop_seconds=0.5),
+        lambda job: JobOutputs({"model/rank-0.json": b"{}"}),
         settings_for((HOME, AWAY), OFFLINE_TIMINGS),
     )
     world.push("twin", "latest")

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from seatrial.offline.sagemaker.fate import FATE_NAMES
 from seatrial.offline.sagemaker.scenario import Scenario
+from seatrial.offline.sagemaker.scripted import OUTCOME_NAMES
 from tests.e2e.deployment import AWAY, HOME, outcomes, result_of
 from tests.e2e.playing import assert_failed_over, played
 from tests.placement.endings import ENDINGS, assert_right, scenario_of
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.emulator
 
 PASSING = ("throttled", "lost-response")
 ANSWERS = {
-    **{name: {HOME: [name, "ok"] if name in PASSING else [name]} for name in FATE_NAMES},
+    **{name: {HOME: [name, "ok"] if name in PASSING else [name]} for name in OUTCOME_NAMES},
     "never-pulls": {HOME: ["pull-error"], AWAY: ["pull-error"]},
     "refused-everywhere": {HOME: ["not-offered"], AWAY: ["quota-too-small"]},
     "no-capacity": {HOME: ["capacity-error"], AWAY: ["pending-timeout"]},
@@ -30,7 +30,7 @@ def jobs_of(gate, case):
     return [job for job in gate.sagemaker.jobs() if job.instance_type == case.instance_type]
 
 
-@pytest.mark.parametrize("name", sorted(set(FATE_NAMES) - {"ok", *PASSING}))
+@pytest.mark.parametrize("name", sorted(set(OUTCOME_NAMES) - {"ok", *PASSING}))
 def test_a_setback_at_home_moves_the_case_to_the_next_region(cases, name):
     case = cases[name]
     assert_failed_over(case, name)

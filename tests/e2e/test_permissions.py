@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from botocore.exceptions import ClientError
 
-from seatrial.model.names import JOB_LOG_GROUP
+from seatrial.aws.names import JOB_LOG_GROUP
 from seatrial.offline.variables import ACCOUNT
 from tests.e2e.deployment import AWAY, HOME, result_of
 

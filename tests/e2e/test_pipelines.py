@@ -2,7 +2,7 @@
 
 import pytest
 
-from seatrial.model.commands import Cancel
+from seatrial.workflow.shared.commands import Cancel
 from tests.e2e.deployment import AWAY, HOME, execution_arn, outcomes, result_of, runs_of
 from tests.e2e.playing import assert_failed_over, played
 from tests.e2e.waiting import eventually

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from seatrial.model.errors import UsageError
-from seatrial.model.verdict import RanOn
+from seatrial.domain.errors import UsageError
+from seatrial.domain.verdict import RanOn
 from seatrial.offline import cdk, tools
 from seatrial.offline.session import offline_gate
 from seatrial.offline.variables import applied, offline_variables
+from seatrial.planning.project import load_project
 from seatrial.stacks.deployment import Deployment
-from seatrial.suites.project import load_project
 
 GATES = Path(__file__).parents[1] / "stacks" / "gates"
 
@@ -51,7 +51,7 @@ def test_a_bad_file_is_reported_before_anything_starts(config, scenario, message
 
 def test_offline_a_locked_down_gate_names_nothing_in_the_teams_account():
     deployment = Deployment(load_project(GATES / "locked.yaml"), RanOn.SANDBOX)
-    site = deployment.settings.sites["eu-west-1"]
+    site = deployment.settings.regions["eu-west-1"]
     assert (site.kms_key, site.subnets) == (None, ())
     assert deployment.config.permissions_boundary is deployment.config.bootstrap_qualifier is None
     assert deployment.config.replication == "managed"

@@ -3,18 +3,18 @@
 import json
 from dataclasses import replace
 
-from benchmarks.world.artifacts import Leavings, MemoryEvidence
+from benchmarks.world.artifacts import JobOutputs, MemoryEvidence
+from seatrial.domain.case import Case
+from seatrial.domain.expect import Expect
+from seatrial.domain.job import Job
+from seatrial.domain.settings import Settings
+from seatrial.domain.verdict import RanOn
 from seatrial.evidence import assess
 from seatrial.evidence.limits import Limits
-from seatrial.model.case import Case
-from seatrial.model.expect import Expect
-from seatrial.model.job import Job
-from seatrial.model.settings import Settings
-from seatrial.model.verdict import RanOn
 
-AWS = Settings(name="gate", sites={})
-CONTAINER = Settings(name="gate", sites={}, ran_on=RanOn.CONTAINER, cpu_stands_in=True)
-SANDBOX = Settings(name="gate", sites={}, ran_on=RanOn.SANDBOX, cpu_stands_in=True)
+AWS = Settings(name="gate", regions={})
+CONTAINER = Settings(name="gate", regions={}, ran_on=RanOn.CONTAINER, cpu_stands_in=True)
+SANDBOX = Settings(name="gate", regions={}, ran_on=RanOn.SANDBOX, cpu_stands_in=True)
 
 COMPLETED = Job(name="job", region="us-west-2", status="Completed", started_at=0, ended_at=60)
 FAILED = replace(
@@ -35,7 +35,7 @@ def left(files=(), logs=(), checkpoints=(), job=COMPLETED):
         name: content if isinstance(content, bytes) else json.dumps(content).encode()
         for name, content in dict(files).items()
     }
-    return MemoryEvidence(job, Leavings(packed, tuple(logs), tuple(checkpoints)))
+    return MemoryEvidence(job, JobOutputs(packed, tuple(logs), tuple(checkpoints)))
 
 
 def by_rank(documents):

@@ -14,8 +14,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.model.errors import Refused, Unavailable
-from seatrial.model.job import Job
+from seatrial.domain.errors import Refused, Unavailable
+from seatrial.domain.job import Job
 from tests.evidence.builders import COMPLETED, FAILED, RANK_FILE, by_rank, judged, left
 
 DONE = {"files": ["model/done"]}

@@ -6,12 +6,20 @@ from dataclasses import replace
 import botocore.session
 import pytest
 
-from seatrial.aws.job_request import job_request
-from seatrial.aws.pipeline_request import execution_parameters, pipeline_request
-from seatrial.model.errors import Refused
-from seatrial.suites.overlay import faults_in
-from seatrial.suites.project import built_in_suites
-from tests.suites.builders import CONFIG, DIGEST, SITE, order_of, orders_in, plan_of, write_project
+from seatrial.aws.job_request import job_arguments
+from seatrial.aws.pipeline_request import execution_parameters, pipeline_arguments
+from seatrial.config.request_fields import faults_in
+from seatrial.domain.errors import Refused
+from seatrial.planning.project import built_in_suites
+from tests.suites.builders import (
+    CONFIG,
+    DIGEST,
+    SITE,
+    plan_of,
+    request_of,
+    requests_in,
+    write_project,
+)
 
 KEY = "arn:aws:kms:us-west-2:111122223333:key/1234abcd"
 LOCKED = SITE.model_copy(
@@ -36,8 +44,8 @@ def resolved(value, parameters):
 
 def jobs_of(order):
     if not order.case.pipeline:
-        return [job_request(order)]
-    (step,) = json.loads(pipeline_request(order)["PipelineDefinition"])["Steps"]
+        return [job_arguments(order)]
+    (step,) = json.loads(pipeline_arguments(order)["PipelineDefinition"])["Steps"]
     starts = (execution_parameters(order, index) for index in range(order.case.executions))
     known = {"Execution.PipelineExecutionId": "abc"}
     return [
@@ -50,7 +58,9 @@ def test_every_built_in_case_makes_valid_requests_that_keep_the_rules(tmp_path):
     path = write_project(tmp_path, config=CONFIG.replace("./ours.yaml", '"*"'))
     tags = ("pytorch2.9-gpu", "pytorch2.9-neuronx", "tensorflow2-gpu", "xgboost-cpu", "chainer-gpu")
     path.write_text(path.read_text().replace("pytorch-training", "images"))
-    orders = [o for tag in tags for o in orders_in(plan_of(path, tag, "images", sdk=True), LOCKED)]
+    orders = [
+        o for tag in tags for o in requests_in(plan_of(path, tag, "images", sdk=True), LOCKED)
+    ]
     assert {order.case.id.partition("/")[0] for order in orders} == set(built_in_suites())
     model = botocore.session.get_session().get_service_model("sagemaker")
     shape = model.operation_model("CreateTrainingJob").input_shape
@@ -69,7 +79,7 @@ def test_every_built_in_case_makes_valid_requests_that_keep_the_rules(tmp_path):
 
 
 def test_a_job_with_a_network_has_another_role_and_prefix(tmp_path):
-    job = job_request(order_of(tmp_path, network=True, checkpoints="/ckpt"))
+    job = job_arguments(request_of(tmp_path, network=True, checkpoints="/ckpt"))
     assert (job["RoleArn"], job["EnableNetworkIsolation"]) == (SITE.network_role, False)
     assert job["CheckpointConfig"] == {
         "S3Uri": "s3://gate-bucket/networked/gate--job/checkpoints",
@@ -79,7 +89,7 @@ def test_a_job_with_a_network_has_another_role_and_prefix(tmp_path):
 
 @pytest.mark.parametrize(("instance_type", "key"), [("ml.c5.xlarge", KEY), ("ml.g5.xlarge", None)])
 def test_a_locked_down_region(tmp_path, instance_type, key):
-    job = job_request(order_of(tmp_path, site=LOCKED, instance_type=instance_type))
+    job = job_arguments(request_of(tmp_path, site=LOCKED, instance_type=instance_type))
     assert job["VpcConfig"] == {"Subnets": ["subnet-1"], "SecurityGroupIds": ["sg-2"]}
     assert job["OutputDataConfig"]["KmsKeyId"] == KEY
     assert job["ResourceConfig"].get("VolumeKmsKeyId") == key
@@ -87,21 +97,21 @@ def test_a_locked_down_region(tmp_path, instance_type, key):
 
 def test_only_an_offline_job_is_told_that_a_cpu_may_stand_in(tmp_path):
     keys = {"launcher": "mpi", "instance_count": 2}
-    on_aws = job_request(order_of(tmp_path, **keys))["Environment"]
-    offline = job_request(order_of(tmp_path, cpu_stands_in=True, **keys))["Environment"]
+    on_aws = job_arguments(request_of(tmp_path, **keys))["Environment"]
+    offline = job_arguments(request_of(tmp_path, cpu_stands_in=True, **keys))["Environment"]
     assert (on_aws["SEATRIAL_WORLD_SIZE"], on_aws.get("SEATRIAL_CPU_STANDS_IN")) == ("8", None)
     assert (offline["SEATRIAL_WORLD_SIZE"], offline["SEATRIAL_CPU_STANDS_IN"]) == ("4", "1")
 
 
 @pytest.mark.parametrize(("stated", "sent"), [(None, None), (4, None), (1, "1")])
 def test_the_toolkit_counts_devices_unless_the_case_wants_another_number(tmp_path, stated, sent):
-    order = order_of(tmp_path, launcher="torch_distributed", processes_per_host=stated)
-    assert job_request(order)["HyperParameters"].get(PROCESSES) == sent
+    order = request_of(tmp_path, launcher="torch_distributed", processes_per_host=stated)
+    assert job_arguments(order)["HyperParameters"].get(PROCESSES) == sent
 
 
 def test_null_drops_a_launchers_key(tmp_path):
-    order = order_of(tmp_path, launcher="chainer", hyperparameters={"sagemaker_use_mpi": None})
-    sent = job_request(order)["HyperParameters"]
+    order = request_of(tmp_path, launcher="chainer", hyperparameters={"sagemaker_use_mpi": None})
+    sent = job_arguments(order)["HyperParameters"]
     assert "sagemaker_use_mpi" not in sent
     assert sent["sagemaker_num_processes"] == "4"
 
@@ -109,7 +119,7 @@ def test_null_drops_a_launchers_key(tmp_path):
 def test_the_image_launcher_sends_no_code_and_encodes_no_text(tmp_path):
     values = {"text": 'a "b" $(c)', "flag": True, "rate": 0.1, "sizes": [1, 2]}
     keys = {"launcher": "image", "source": None, "entry_point": None, "hyperparameters": values}
-    job = job_request(order_of(tmp_path, **keys))
+    job = job_arguments(request_of(tmp_path, **keys))
     assert "InputDataConfig" not in job
     assert job["HyperParameters"] == values | {"flag": "true", "rate": "0.1", "sizes": "[1, 2]"}
 
@@ -126,8 +136,8 @@ def test_a_request_is_laid_over_the_gates(tmp_path):
         "Tags": [{"Key": "a", "Value": "b"}, {"Key": "team", "Value": "case"}],
         "EnableInterContainerTrafficEncryption": True,
     }
-    order = order_of(tmp_path, launcher="torch_distributed", instance_count=2, request=overlay)
-    job = job_request(replace(order, tags={"team": "ours"}))
+    order = request_of(tmp_path, launcher="torch_distributed", instance_count=2, request=overlay)
+    job = job_arguments(replace(order, tags={"team": "ours"}))
     assert job["ResourceConfig"] == {"InstanceGroups": groups, "VolumeSizeInGB": 30}
     assert job["AlgorithmSpecification"]["TrainingInputMode"] == "FastFile"
     assert job["AlgorithmSpecification"]["TrainingImage"].endswith(DIGEST)
@@ -140,7 +150,7 @@ def test_a_request_is_laid_over_the_gates(tmp_path):
 
 def test_each_execution_has_its_own_code_values_and_prefixes(tmp_path):
     second = {"source": "./b", "entry_point": "b.py", "hyperparameters": {"name": "7"}}
-    order = order_of(
+    order = request_of(
         tmp_path,
         files={"b/b.py": ""},
         hyperparameters={"name": 7},
@@ -165,10 +175,10 @@ def test_each_execution_has_its_own_code_values_and_prefixes(tmp_path):
 
 
 def test_the_sdks_parts_change_no_fingerprint_and_are_needed_to_launch(tmp_path):
-    order = order_of(tmp_path, launcher="model_trainer", debugger={"rules": {"overfit": None}})
+    order = request_of(tmp_path, launcher="model_trainer", debugger={"rules": {"overfit": None}})
     (planned,) = plan_of(tmp_path / "seatrial.yaml").cases
     assert planned.fingerprint == order.case.fingerprint
     assert order.case.sdk.drivers in order.case.packages
     assert order.case.unfit("il-central-1") == "Debugger has no image for its rules there"
     with pytest.raises(Refused, match="without the SageMaker SDK"):
-        job_request(replace(order, case=planned))
+        job_arguments(replace(order, case=planned))

@@ -7,12 +7,12 @@ import tarfile
 import pytest
 
 from benchmarks.direct import run_directly
+from seatrial.config.hyperparameters import TORCHRUN_OPTIONS
 from seatrial.offline.environments import ensure
 from seatrial.offline.environments.training import PYTORCH
 from seatrial.offline.hosts.sandbox import SandboxHosts
-from seatrial.suites.hyperparameters import TORCHRUN_OPTIONS
-from seatrial.suites.project import load_project
-from tests.suites.builders import order_of
+from seatrial.planning.project import load_project
+from tests.suites.builders import request_of
 
 pytestmark = pytest.mark.heavy
 
@@ -51,7 +51,7 @@ def test_the_options_that_a_name_may_not_abbreviate_are_torchruns():
 )
 def test_every_rank_gets_its_hyperparameters(tmp_path, launcher, driver):
     values = VALUES | FOR_DRIVERS if driver else VALUES
-    order = order_of(
+    order = request_of(
         tmp_path,
         files={"code/train.py": SCRIPT},
         launcher=launcher,

@@ -7,10 +7,10 @@ from unittest.mock import ANY
 
 import pytest
 
-from seatrial.aws.job_request import job_request
+from seatrial.aws.job_request import job_arguments
 from seatrial.offline.environments import Recipe, ensure
 from tests.job_requests.witness import IMAGE, JOB, OUTPUT, S3_URI, differences
-from tests.suites.builders import SITE, order_of
+from tests.suites.builders import SITE, request_of
 
 pytestmark = pytest.mark.heavy
 
@@ -62,7 +62,7 @@ def requests(tmp_path_factory):
     orders, jobs = {}, {}
     for launcher, own in ESTIMATORS.items():
         no_script = {"source": None, "entry_point": None} if launcher == "image" else {}
-        order = order_of(tmp_path_factory.mktemp("v2"), launcher=launcher, **JOB, **no_script)
+        order = request_of(tmp_path_factory.mktemp("v2"), launcher=launcher, **JOB, **no_script)
         case = order.case
         output = OUTPUT.replace("isolated", "networked") if launcher == "chainer" else OUTPUT
         jobs[launcher] = {
@@ -92,7 +92,7 @@ def requests(tmp_path_factory):
 @pytest.mark.parametrize("launcher", ESTIMATORS)
 def test_the_request_is_the_estimators(requests, launcher):
     order, theirs = requests[launcher]
-    found = differences(job_request(order), theirs)
+    found = differences(job_arguments(order), theirs)
     assert found.pop("StoppingCondition.MaxPendingTimeInSeconds") == (1800, None)
     for path in [path for path in found if path.startswith(("ProfilerConfig", "DebugHookConfig"))]:
         assert found.pop(path)[0] is None

@@ -10,12 +10,12 @@ from unittest import mock
 
 import pytest
 
-from seatrial.aws.job_request import job_request
-from seatrial.aws.pipeline_request import pipeline_request
-from seatrial.model.suite import DebuggerRule
-from seatrial.suites.project import load_project
+from seatrial.aws.job_request import job_arguments
+from seatrial.aws.pipeline_request import pipeline_arguments
+from seatrial.config.suite import DebuggerRule
+from seatrial.planning.project import load_project
 from tests.job_requests.witness import IMAGE, JOB, OUTPUT, S3_URI, differences
-from tests.suites.builders import SITE, order_of
+from tests.suites.builders import SITE, request_of
 
 pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
@@ -93,7 +93,9 @@ def test_the_request_and_the_drivers_are_model_trainers(tmp_path, driver):
     from sagemaker.core.training.configs import SourceCode
     from sagemaker.train.distributed import MPI, Torchrun
 
-    order = order_of(tmp_path, launcher="model_trainer", driver=driver, processes_per_host=4, **JOB)
+    order = request_of(
+        tmp_path, launcher="model_trainer", driver=driver, processes_per_host=4, **JOB
+    )
     archive = f"{SITE.package_uri(order.case.source)}sourcedir.tar.gz"
     distributed = {
         "torchrun": Torchrun(process_count_per_node=4),
@@ -106,7 +108,7 @@ def test_the_request_and_the_drivers_are_model_trainers(tmp_path, driver):
         distributed=distributed.get(driver),
     )
     theirs = trainer._create_training_job_args(boto3=True)
-    assert differences(job_request(order), theirs) == {
+    assert differences(job_arguments(order), theirs) == {
         "TrainingJobName": ("gate--job", mock.ANY),
         "OutputDataConfig.CompressionType": (None, "GZIP"),
         f"InputDataConfig.code.{S3_URI}": (SITE.package_uri(order.case.source), archive),
@@ -159,7 +161,7 @@ def test_the_definition_is_the_sdks_pipelines(tmp_path):
         "output_path": "x/{InstanceType}/{PipelineExecutionId}",
     }
     keys = {"launcher": "image", "source": None, "entry_point": None, "pipeline": pipeline}
-    ours = pipeline_request(order_of(tmp_path, **keys, **JOB))["PipelineDefinition"]
+    ours = pipeline_arguments(request_of(tmp_path, **keys, **JOB))["PipelineDefinition"]
     assert differences(json.loads(ours), json.loads(theirs)) == {
         "PipelineExperimentConfig.ExperimentName.Get": (None, "Execution.PipelineName"),
         "PipelineExperimentConfig.TrialName.Get": (None, "Execution.PipelineExecutionId"),
@@ -178,7 +180,7 @@ def test_debuggers_rules_are_the_sdks(tmp_path):
     }
     assert set(get_args(DebuggerRule)) == built_in
     for name in built_in:
-        job = job_request(order_of(tmp_path, debugger={"rules": {name: {"a": "b"}}}))
+        job = job_arguments(request_of(tmp_path, debugger={"rules": {name: {"a": "b"}}}))
         (rule,) = job["DebugRuleConfigurations"]
         assert rule["RuleParameters"]["rule_to_invoke"] == rule["RuleConfigurationName"]
         assert rule["RuleParameters"]["a"] == "b"

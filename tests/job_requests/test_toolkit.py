@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from seatrial.aws.job_request import job_request
-from seatrial.model.case import Case
+from seatrial.aws.job_request import job_arguments
+from seatrial.config.hyperparameters import why_refused
+from seatrial.domain.case import Case
 from seatrial.offline.environments import Recipe, ensure
-from seatrial.suites.hyperparameters import why_refused
-from tests.suites.builders import order_of
+from tests.suites.builders import request_of
 
 pytestmark = pytest.mark.heavy
 
@@ -47,15 +47,15 @@ def version(request):
 @pytest.fixture(scope="module")
 def trained(version, tmp_path_factory):
     folder = tmp_path_factory.mktemp("toolkit")
-    orders = {name: order_of(folder, launcher=name, hyperparameters=ACCEPTED) for name in RUNNERS}
-    orders["fewer"] = order_of(folder, launcher="torch_distributed", processes_per_host=3)
+    orders = {name: request_of(folder, launcher=name, hyperparameters=ACCEPTED) for name in RUNNERS}
+    orders["fewer"] = request_of(folder, launcher="torch_distributed", processes_per_host=3)
     plain = orders["process"]
     orders["refused"] = replace(plain, case=plain.case.replace(hyperparameters=REFUSED))
     packages = (f"sagemaker-training=={version}", "sagemaker-pytorch-training==3.0.0")
     python = ensure(Recipe(f"toolkit-{version}", pip=packages)).python
     ran = subprocess.run(
         [python, "-I", "-X", "utf8", Path(__file__).with_name("toolkit.py")],
-        input=json.dumps({name: job_request(o)["HyperParameters"] for name, o in orders.items()}),
+        input=json.dumps({name: job_arguments(o)["HyperParameters"] for name, o in orders.items()}),
         env=os.environ | {"SAGEMAKER_BASE_DIR": str(folder / "ml")},
         capture_output=True,
         text=True,

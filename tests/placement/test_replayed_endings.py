@@ -13,7 +13,7 @@ def catalog(tmp_path_factory):
 
 def replayed(catalog, folder, answer):
     bench = Bench(catalog)
-    bench.fate_of = scenario_of(folder, {HOME: [answer, "ok"]}).player()
+    bench.outcome_of = scenario_of(folder, {HOME: [answer, "ok"]}).player()
     (case,) = bench.run().cases
     assert bench.is_clean()
     return case, bench.sagemaker.jobs()

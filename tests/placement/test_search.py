@@ -6,12 +6,12 @@ import pytest
 
 from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
 from benchmarks.world.world import REGIONS, World
-from seatrial.model.memory import ANY_TYPE, Hint, Topic
-from seatrial.model.run import Run
-from seatrial.model.timings import Timings
-from seatrial.offline.sagemaker.fate import Fate
+from seatrial.domain.capacity import ANY_TYPE, Hint, HintKind
+from seatrial.domain.run import Run
+from seatrial.domain.timings import Timings
 from seatrial.offline.sagemaker.region import Conditions
-from seatrial.steps.results import read_result
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
+from seatrial.store.results import read_result
 from tests.steps.builders import story
 
 HOME, SECOND, THIRD = REGIONS
@@ -24,15 +24,17 @@ class Gate(World):
     def __init__(self, *shapes, regions=REGIONS, **conditions):
         self.fates = {}  # by region, or by region and instance type
         catalog = catalog_of(shapes, regions=regions, capacity_wait="6h")
-        super().__init__(catalog, Conditions(fate_of=self._fate, **conditions), lambda job: PASSING)
+        super().__init__(
+            catalog, Conditions(outcome_of=self._scripted, **conditions), lambda job: PASSING
+        )
 
-    def _fate(self, job):
-        by_region = self.fates.get(job.region, Fate("ok", 150))
+    def _scripted(self, job):
+        by_region = self.fates.get(job.region, ScriptedOutcome("ok", 150))
         return self.fates.get((job.region, job.instance_type), by_region)
 
     def recall(self, topic, instance_type, region=HOME, age=0):
         hint = Hint(instance_type=instance_type, region=region, topic=topic, at=self.clock.now())
-        self.ledger.note(replace(hint, at=hint.at - age))
+        self.store.put(replace(hint, at=hint.at - age))
 
     def push_at(self, *seconds):
         """The results of images that are pushed that long from now."""
@@ -40,8 +42,8 @@ class Gate(World):
             self.clock.after(delay, lambda: self.push(REPOSITORY, str(len(self.images_pushed()))))
         self.clock.run()
         assert not self.machines.errors
-        runs = sorted(self.ledger.all(Run), key=lambda run: run.created_at)[-len(seconds) :]
-        return [read_result(self.ledger, run.id, self.clock.now()) for run in runs]
+        runs = sorted(self.store.all(Run), key=lambda run: run.created_at)[-len(seconds) :]
+        return [read_result(self.store, run.id, self.clock.now()) for run in runs]
 
     def images_pushed(self):
         return self.images.pushed_since(REPOSITORY, 0)
@@ -57,7 +59,7 @@ def regions_asked(case):
 
 def test_a_request_that_is_overdue_is_hedged_and_the_next_run_races_at_once():
     gate = Gate(SMALL)
-    gate.fates = {HOME: Fate("pending"), THIRD: Fate("ok", 200)}
+    gate.fates = {HOME: ScriptedOutcome("pending"), THIRD: ScriptedOutcome("ok", 200)}
     first, second = gate.push_at(0, HOUR)
     assert story(first.cases[0]) == [(HOME, "pending"), (SECOND, "completed"), (THIRD, "outrun")]
     assert story(second.cases[0]) == [(SECOND, "completed"), (THIRD, "outrun"), (HOME, "outrun")]
@@ -67,8 +69,12 @@ def test_a_request_that_is_overdue_is_hedged_and_the_next_run_races_at_once():
 
 def test_a_racer_that_also_started_is_stopped_within_a_poll():
     gate = Gate(SMALL)
-    gate.recall(Topic.SHORTAGE, SMALL[0], THIRD)
-    gate.fates = {HOME: Fate("ok", 152), SECOND: Fate("ok", 151), THIRD: Fate("pending")}
+    gate.recall(HintKind.SHORTAGE, SMALL[0], THIRD)
+    gate.fates = {
+        HOME: ScriptedOutcome("ok", 152),
+        SECOND: ScriptedOutcome("ok", 151),
+        THIRD: ScriptedOutcome("pending"),
+    }
     [result] = gate.push_at(0)
     assert result.cases[0].region == SECOND
     assert 0 < gate.sagemaker.jobs()[0].billed_seconds <= 45 + TIMINGS.race_poll + 1
@@ -76,29 +82,29 @@ def test_a_racer_that_also_started_is_stopped_within_a_poll():
 
 def test_a_shortage_is_forgotten():
     gate = Gate(SMALL)
-    gate.recall(Topic.SHORTAGE, SMALL[0], age=TIMINGS.shortage_memory)
+    gate.recall(HintKind.SHORTAGE, SMALL[0], age=TIMINGS.shortage_memory)
     [result] = gate.push_at(0)
     assert story(result.cases[0]) == [(HOME, "completed")]
 
 
 def test_a_shortage_of_one_accelerator_starts_races_for_the_others_and_not_for_cpus():
     gate = Gate(LARGE, SMALL, CPU)
-    gate.fates = {(HOME, LARGE[0]): Fate("capacity-error", 600)}
+    gate.fates = {(HOME, LARGE[0]): ScriptedOutcome("capacity-error", 600)}
     _, later = gate.push_at(0, HOUR)
     assert [len(case.attempts) for case in later.cases] == [3, 3, 1]
 
 
 def test_a_region_that_just_failed_is_not_asked_again_while_others_may_start():
     gate = Gate(SMALL)
-    gate.fates = {HOME: Fate("capacity-error", 1)}
+    gate.fates = {HOME: ScriptedOutcome("capacity-error", 1)}
     [result] = gate.push_at(0)
     assert regions_asked(result.cases[0]) == [HOME, SECOND, THIRD]
 
 
 def test_where_quota_is_tight_a_case_sends_one_request_and_large_cases_go_first():
     gate = Gate(*[SMALL, LARGE] * 4, instances=4)
-    gate.recall(Topic.QUOTA_BUSY, ANY_TYPE, age=HOUR)
-    gate.recall(Topic.ACCELERATORS_SHORT, ANY_TYPE)
+    gate.recall(HintKind.QUOTA_BUSY, ANY_TYPE, age=HOUR)
+    gate.recall(HintKind.ACCELERATORS_SHORT, ANY_TYPE)
     [result] = gate.push_at(0)
     assert [job.instance_count for job in gate.sagemaker.jobs()] == [2] * 4 + [1] * 4
     assert minutes(result) < 14
@@ -106,7 +112,7 @@ def test_where_quota_is_tight_a_case_sends_one_request_and_large_cases_go_first(
 
 def test_a_hedge_yields_to_a_case_with_no_request_out():
     gate = Gate(SMALL, SMALL, SMALL, instances=1)
-    gate.recall(Topic.ACCELERATORS_SHORT, ANY_TYPE)
+    gate.recall(HintKind.ACCELERATORS_SHORT, ANY_TYPE)
     [result] = gate.push_at(0)
     assert story(result.cases[0]) == [(HOME, "completed"), (SECOND, "yielded"), (THIRD, "yielded")]
     assert minutes(result) < 15
@@ -114,7 +120,7 @@ def test_a_hedge_yields_to_a_case_with_no_request_out():
 
 def test_an_overdue_request_yields_and_its_case_still_gets_its_turn():
     gate = Gate(("ml.trn1.2xlarge", 1), SMALL, regions=[HOME], instances=1)
-    gate.fates = {(HOME, "ml.trn1.2xlarge"): Fate("pending")}
+    gate.fates = {(HOME, "ml.trn1.2xlarge"): ScriptedOutcome("pending")}
     gate.clock.after(10 * MINUTE, gate.fates.clear)
     [result] = gate.push_at(0)
     stuck, waiting = result.cases
@@ -132,7 +138,7 @@ def test_a_stream_of_small_cases_does_not_starve_a_large_one():
 
 def test_a_case_that_is_short_everywhere_still_joins_a_queue():
     gate = Gate(("ml.trn1.2xlarge", 1), SMALL, SMALL, regions=[HOME], instances=1)
-    gate.fates = {(HOME, "ml.trn1.2xlarge"): Fate("pending")}
+    gate.fates = {(HOME, "ml.trn1.2xlarge"): ScriptedOutcome("pending")}
     gate.clock.after(10 * MINUTE, gate.fates.clear)
     first, *_ = gate.push_at(*range(0, 2 * HOUR, 20 * MINUTE))
     assert first.verdict == "passed"

@@ -9,16 +9,18 @@ from datetime import UTC, datetime
 
 from botocore.exceptions import ClientError
 
-from seatrial.model import table
-from seatrial.model.attempt import Attempt
-from seatrial.model.case import Package, Terms
-from seatrial.model.image import Image
-from seatrial.model.result import CaseResult, Result
-from seatrial.model.run import Run
-from seatrial.model.verdict import RanOn, Verdict
+from seatrial.domain.attempt import Attempt
+from seatrial.domain.case import Package, RunLimits
+from seatrial.domain.image import Image
+from seatrial.domain.result import CaseResult, Result
+from seatrial.domain.run import Run
+from seatrial.domain.verdict import RanOn, Verdict
+from seatrial.store import table
 
 IMAGE = Image(repository="trainer", tags=("2.9-gpu",), digest=f"sha256:{'ab' * 32}")
-TERMS = Terms(regions=("us-west-2", "us-east-1"), capacity_wait=3600, budget=150, daily_budget=500)
+TERMS = RunLimits(
+    regions=("us-west-2", "us-east-1"), capacity_wait=3600, budget=150, daily_budget=500
+)
 
 
 def unique(prefix):
@@ -32,7 +34,7 @@ def attempt(number=1, case_id="torch/ddp", **fields):
         "job": f"seatrial--4f1c9a-{number}",
         "hourly_price": 1.515,
         "reserved": 757_500,
-        "purses": ("run",),
+        "counters": ("run",),
         "created_at": 1_800_000_000.123456,
         "asked_at": 1_800_000_000.0,
     }
@@ -40,7 +42,7 @@ def attempt(number=1, case_id="torch/ddp", **fields):
 
 
 def run(plan_id="4f1c9a", created_at=1_800_000_000.0, **fields):
-    usual = {"image": IMAGE, "terms": TERMS, "ran_on": RanOn.AWS, "case_ids": ("torch/ddp",)}
+    usual = {"image": IMAGE, "limits": TERMS, "ran_on": RanOn.AWS, "case_ids": ("torch/ddp",)}
     times = dict.fromkeys(("pushed_at", "created_at", "first_created_at"), created_at)
     return Run(plan_id=plan_id, **usual | times | fields)
 

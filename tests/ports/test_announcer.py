@@ -3,8 +3,8 @@ import json
 import pytest
 
 from seatrial.aws.announcer import EventAnnouncer
-from seatrial.model.errors import Unavailable
-from seatrial.model.verdict import Verdict
+from seatrial.domain.errors import Unavailable
+from seatrial.domain.verdict import Verdict
 from tests.ports.builders import IMAGE, Overriding, case_result, result, unique
 
 LIMIT = 256 * 1024

@@ -9,14 +9,14 @@ from functools import partial
 import pytest
 from botocore.response import StreamingBody
 
-from benchmarks.world.artifacts import Leavings, MemoryArtifacts
+from benchmarks.world.artifacts import JobOutputs, MemoryArtifacts
 from benchmarks.world.world import settings_for
 from seatrial.aws.artifacts import S3Artifacts
 from seatrial.aws.evidence import JobEvidence
-from seatrial.model.errors import Refused, Unavailable
-from seatrial.model.job import Job
-from seatrial.model.names import JOB_LOG_GROUP
-from seatrial.model.settings import package_prefix
+from seatrial.aws.names import JOB_LOG_GROUP
+from seatrial.domain.errors import Refused, Unavailable
+from seatrial.domain.job import Job
+from seatrial.domain.settings import package_prefix
 from tests.ports.builders import Overriding, client_error, packed, unique
 
 HOME, AWAY = "us-west-2", "us-east-1"
@@ -36,8 +36,8 @@ class InMemory:
         self.archives, self.left = {}, {}
         self.artifacts = MemoryArtifacts(lambda job: self.left[job.name])
 
-    def leave(self, name, leavings):
-        self.left[name] = leavings
+    def leave(self, name, outputs):
+        self.left[name] = outputs
         return self.artifacts.evidence(job_in("bucket", name))
 
     def is_staged(self, package, region):
@@ -59,16 +59,16 @@ class OnS3:
             self.sites, self.s3, self.logs, lambda package: self.archives[package.sha256]
         )
 
-    def leave(self, name, leavings):
+    def leave(self, name, outputs):
         bucket, logs = self.sites[AWAY].bucket, self.logs(AWAY)
-        objects = {f"checkpoints/{name}/{each}": b"" for each in leavings.checkpoints}
-        for part, archive in leavings.archives.items():
+        objects = {f"checkpoints/{name}/{each}": b"" for each in outputs.checkpoints}
+        for part, archive in outputs.archives.items():
             objects[f"isolated/{name}/output/{part}.tar.gz"] = archive
         for key, body in objects.items():
             self.s3(AWAY).put_object(Bucket=bucket, Key=key, Body=body)
         with contextlib.suppress(logs.exceptions.ResourceAlreadyExistsException):
             logs.create_log_group(logGroupName=JOB_LOG_GROUP)
-        for host, line in enumerate(leavings.logs, 1):
+        for host, line in enumerate(outputs.logs, 1):
             stream = {"logGroupName": JOB_LOG_GROUP, "logStreamName": f"{name}/algo-{host}-1"}
             logs.create_log_stream(**stream)
             event = {"timestamp": int(time.time() * 1000), "message": line}
@@ -119,8 +119,10 @@ def test_a_package_that_was_never_published_is_refused(store):
 
 def test_evidence_is_that_of_one_job_and_not_of_one_with_a_longer_name(store):
     name = unique("job")
-    store.leave(f"{name}0", Leavings({"output/done": b""}, ("other",), ("other.pt",)))
-    evidence = store.leave(name, Leavings({"model/rank-0": b"ok"}, ("one", "two"), ("step/1.pt",)))
+    store.leave(f"{name}0", JobOutputs({"output/done": b""}, ("other",), ("other.pt",)))
+    evidence = store.leave(
+        name, JobOutputs({"model/rank-0": b"ok"}, ("one", "two"), ("step/1.pt",))
+    )
     with evidence.archive("model") as stream, tarfile.open(fileobj=stream, mode="r|gz") as tar:
         assert [(each.name, tar.extractfile(each).read()) for each in tar] == [("rank-0", b"ok")]
     with evidence.archive("output") as stream:

@@ -5,7 +5,7 @@ from botocore.exceptions import NoCredentialsError, ReadTimeoutError
 
 from seatrial.aws.clients import Clients
 from seatrial.aws.errors import tolerating, translated
-from seatrial.model.errors import Refused, Unavailable
+from seatrial.domain.errors import Refused, Unavailable
 from tests.ports.builders import client_error
 
 

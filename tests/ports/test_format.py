@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from seatrial.aws import items
-from seatrial.aws.ledger import DynamoLedger
-from seatrial.model.digest import Finding
-from seatrial.model.rows import Balance, Row
-from seatrial.model.run import CaseRun
-from seatrial.model.verdict import Assessment, RanOn, Verdict
-from seatrial.steps.results import read_result, recent_runs
+from seatrial.domain.digest import CachedVerdict
+from seatrial.domain.rows import Balance, Row
+from seatrial.domain.run import CaseRun
+from seatrial.domain.verdict import Assessment, RanOn, Verdict
+from seatrial.store import items
+from seatrial.store.dynamodb import DynamoStore
+from seatrial.store.results import read_result, recent_runs
 from tests.ports.builders import create_table
 
 STORED = [
@@ -39,9 +39,11 @@ def test_every_kind_of_row_is_read_and_found_under_the_same_key(kind):
 
 
 def test_a_stored_finding_still_matches_its_case():
-    findings = {(finding.digest, finding.name) for finding in stored(Finding)}
+    findings = {(finding.digest, finding.name) for finding in stored(CachedVerdict)}
     cases = stored(CaseRun)
-    assert findings == {(row.image.digest, Finding.name_for(row.case, RanOn.AWS)) for row in cases}
+    assert findings == {
+        (row.image.digest, CachedVerdict.name_for(row.definition, RanOn.AWS)) for row in cases
+    }
 
 
 @pytest.mark.emulator
@@ -50,14 +52,14 @@ def test_a_table_of_format_1_gives_its_results(emulator):
     table = create_table(client)
     for item in STORED:
         client.put_item(TableName=table, Item=item)
-    ledger = DynamoLedger(client, table)
-    assert [run.id for run in recent_runs(ledger)] == [WAIVED, PASSED]
-    passed, waived = (read_result(ledger, run_id, SOON_AFTER) for run_id in (PASSED, WAIVED))
+    store = DynamoStore(client, table)
+    assert [run.id for run in recent_runs(store)] == [WAIVED, PASSED]
+    passed, waived = (read_result(store, run_id, SOON_AFTER) for run_id in (PASSED, WAIVED))
     assert (passed.verdict, passed.promoted, passed.cost) == ("passed", ("stable",), 2.6243)
     outcomes = [attempt.outcome for attempt in passed.cases[0].attempts]
     assert outcomes == ["capacity-error", "completed", "outrun"]
     assert (waived.verdict, waived.standing) == ("failed", "passed")
-    assert ledger.balance("day#2027-01-15") == Balance(spent=5_441_684)
+    assert store.balance("day#2027-01-15") == Balance(spent=5_441_684)
 
 
 def test_the_console_shows_a_case_its_verdict_and_its_region():
@@ -72,4 +74,4 @@ def test_numbers_keep_their_type_and_mappings_their_order():
     row = replace(stored(CaseRun)[0], assessment=assessment, first_attempts_cost=1e200)
     read = items.from_item(CaseRun, items.to_item(row))
     assert repr(read) == repr(row)
-    assert repr(read.case.hyperparameters) == "{'lr': 1.0, 'epochs': 1, 'amp': True}"
+    assert repr(read.definition.hyperparameters) == "{'lr': 1.0, 'epochs': 1, 'amp': True}"

@@ -9,18 +9,18 @@ import pytest
 
 from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
 from benchmarks.world.world import World
+from seatrial.domain.errors import CapacityError, Unavailable, UsageError
 from seatrial.handlers import deployment, observed
-from seatrial.model.errors import CapacityError, Unavailable, UsageError
-from seatrial.offline.sagemaker.fate import Fate
 from seatrial.offline.sagemaker.region import Conditions
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 
 
 class Functions(World):
     """No machine runs here: a test invokes each function itself."""
 
     def __init__(self, capsys):
-        self.fate = Fate()
-        conditions = Conditions(fate_of=lambda job: self.fate)
+        self.scripted = ScriptedOutcome()
+        conditions = Conditions(outcome_of=lambda job: self.scripted)
         super().__init__(catalog_of([("ml.c5.xlarge", 1)]), conditions, lambda job: PASSING)
         self.machines.restart = lambda run_id: None
         self.log, self._capsys = io.StringIO(), capsys
@@ -51,7 +51,7 @@ class Functions(World):
 @pytest.fixture
 def functions(monkeypatch, capsys):
     functions = Functions(capsys)
-    monkeypatch.setattr(deployment, "gate", lambda: functions.gate)
+    monkeypatch.setattr(deployment, "services", lambda: functions.services)
     monkeypatch.setattr(deployment, "catalog", lambda: functions.catalog)
     monkeypatch.setattr(observed.logger.registered_handler, "stream", functions.log)
     return functions
@@ -82,7 +82,7 @@ def test_the_lines_of_a_step_carry_its_own_ids_and_no_earlier_ones(functions):
 
 def test_a_failover_keeps_its_name_and_is_no_failure(functions):
     turn = functions.open_case()
-    functions.fate = Fate("not-offered")
+    functions.scripted = ScriptedOutcome("not-offered")
     with pytest.raises(CapacityError):
         functions.call("launch", turn)
     assert functions.counts() == {"Failovers": 1}
@@ -96,7 +96,7 @@ def test_an_error_is_logged_counted_and_passed_on(functions, error, metric, leve
     def fail(*_):
         raise error("the table")
 
-    functions.ledger.get = fail
+    functions.store.get = fail
     with pytest.raises(error):
         functions.call("watch", {"run_id": "4f1c9a", "case_id": "a/b", "turn": 3})
     assert (functions.counts(), functions.lines()[-1]["level"]) == ({metric: 1}, level)

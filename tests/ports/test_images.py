@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 
 from seatrial.aws.images import EcrImages
-from seatrial.model.errors import Unavailable
-from seatrial.model.image import ImageRef, Replica
+from seatrial.domain.errors import Unavailable
+from seatrial.domain.image import ImageRef, Replica
 from seatrial.offline.images import StandInImage
 from tests.ports.builders import Overriding, unique
 

@@ -6,9 +6,9 @@ import pytest
 from benchmarks.world.clock import VirtualClock
 from benchmarks.world.images import MemoryImages
 from seatrial.aws.images import EcrImages
-from seatrial.model.errors import Refused
-from seatrial.model.image import ImageRef, Replica
-from seatrial.model.timings import OFFLINE_TIMINGS
+from seatrial.domain.errors import Refused
+from seatrial.domain.image import ImageRef, Replica
+from seatrial.domain.timings import OFFLINE_TIMINGS
 from seatrial.offline.images import StandInImage
 from tests.ports.builders import unique
 

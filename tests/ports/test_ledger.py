@@ -1,14 +1,14 @@
-"""What only DynamoDB can do to the ledger."""
+"""What only DynamoDB can do to the store."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from seatrial.aws import items
-from seatrial.aws.ledger import DynamoLedger
-from seatrial.model.attempt import Attempt
-from seatrial.model.errors import OverBudget, Refused, Unavailable, UsageError
-from seatrial.model.rows import Balance, Charge
+from seatrial.domain.attempt import Attempt
+from seatrial.domain.errors import OverBudget, Refused, Unavailable, UsageError
+from seatrial.domain.rows import Balance, Charge
+from seatrial.store import items
+from seatrial.store.dynamodb import DynamoStore
 from tests.ports.builders import Overriding, attempt, client_error, create_table
 
 pytestmark = pytest.mark.emulator
@@ -26,7 +26,7 @@ def table(client):
 
 @pytest.fixture
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("seatrial.aws.ledger._PAUSES", (0, 0, 0, 0))
+    monkeypatch.setattr("seatrial.store.dynamodb._PAUSES", (0, 0, 0, 0))
 
 
 def cancelled(*codes):
@@ -46,19 +46,19 @@ def failing_first(call, *errors):
 
 
 def test_a_purse_holds_under_a_race(client, table):
-    ledger = DynamoLedger(client, table)
+    store = DynamoStore(client, table)
 
     def reserve(number):
         try:
-            ledger.commit(attempt(number), charges=[Charge("run", 30, limit=200)])
+            store.commit(attempt(number), charges=[Charge("run", 30, limit=200)])
         except OverBudget:
             return False
         return True
 
     with ThreadPoolExecutor(10) as pool:
         assert sum(pool.map(reserve, range(20))) == 6
-    assert ledger.balance("run") == Balance(reserved=180)
-    assert len(ledger.rows(Attempt, "4f1c9a")) == 6
+    assert store.balance("run") == Balance(reserved=180)
+    assert len(store.rows(Attempt, "4f1c9a")) == 6
 
 
 @pytest.mark.parametrize("token_is_honoured", [True, False])
@@ -69,9 +69,9 @@ def test_a_commit_that_is_sent_twice_succeeds_and_charges_once(client, table, to
         client.transact_write_items(**request)
         return client.transact_write_items(**request)
 
-    ledger = DynamoLedger(Overriding(client, transact_write_items=twice), table)
-    ledger.commit(attempt(), charges=[Charge("run", 60, limit=100)])
-    assert ledger.balance("run") == Balance(reserved=60)
+    store = DynamoStore(Overriding(client, transact_write_items=twice), table)
+    store.commit(attempt(), charges=[Charge("run", 60, limit=100)])
+    assert store.balance("run") == Balance(reserved=60)
 
 
 def test_a_single_row_that_is_sent_twice_is_no_conflict(client, table):
@@ -79,9 +79,9 @@ def test_a_single_row_that_is_sent_twice_is_no_conflict(client, table):
         client.put_item(**request)
         return client.put_item(**request)
 
-    ledger = DynamoLedger(Overriding(client, put_item=twice), table)
-    ledger.commit(attempt())
-    assert ledger.rows(Attempt, "4f1c9a") == [attempt(revision=1)]
+    store = DynamoStore(Overriding(client, put_item=twice), table)
+    store.commit(attempt())
+    assert store.rows(Attempt, "4f1c9a") == [attempt(revision=1)]
 
 
 @pytest.mark.usefixtures("no_pauses")
@@ -91,9 +91,9 @@ def test_a_busy_purse_is_tried_again(client, table):
         client_error("TransactionInProgressException"),
     )
     send = failing_first(client.transact_write_items, *errors)
-    ledger = DynamoLedger(Overriding(client, transact_write_items=send), table)
-    ledger.commit(attempt(), charges=[Charge("run", 60)])
-    assert ledger.balance("run") == Balance(reserved=60)
+    store = DynamoStore(Overriding(client, transact_write_items=send), table)
+    store.commit(attempt(), charges=[Charge("run", 60)])
+    assert store.balance("run") == Balance(reserved=60)
 
 
 @pytest.mark.usefixtures("no_pauses")
@@ -107,9 +107,9 @@ def test_a_busy_purse_is_tried_again(client, table):
 )
 def test_a_write_that_keeps_failing_says_how(client, table, error, raised):
     send = failing_first(client.transact_write_items, *[error] * 10)
-    ledger = DynamoLedger(Overriding(client, transact_write_items=send), table)
+    store = DynamoStore(Overriding(client, transact_write_items=send), table)
     with pytest.raises(raised):
-        ledger.commit(attempt(), charges=[Charge("run", 60)])
+        store.commit(attempt(), charges=[Charge("run", 60)])
 
 
 def test_reads_of_the_table_are_consistent(client, table):
@@ -119,14 +119,14 @@ def test_reads_of_the_table_are_consistent(client, table):
         return lambda **request: requests.append(request) or call(**request)
 
     spy = Overriding(client, get_item=noted(client.get_item), query=noted(client.query))
-    ledger = DynamoLedger(spy, table)
-    ledger.get(Attempt, "4f1c9a", "name")
-    ledger.rows(Attempt, "4f1c9a")
-    ledger.balance("run")
+    store = DynamoStore(spy, table)
+    store.get(Attempt, "4f1c9a", "name")
+    store.rows(Attempt, "4f1c9a")
+    store.balance("run")
     assert [request["ConsistentRead"] for request in requests] == [True] * 3
 
 
 def test_a_row_from_a_newer_release_is_refused(client, table):
     client.put_item(TableName=table, Item=items.to_item(attempt()) | {"format": {"N": "2"}})
     with pytest.raises(UsageError, match=r"attempt#4f1c9a .* has format 2.*Upgrade Seatrial"):
-        DynamoLedger(client, table).get(Attempt, *attempt().key)
+        DynamoStore(client, table).get(Attempt, *attempt().key)

@@ -3,10 +3,10 @@
 from botocore.validate import validate_parameters
 
 from seatrial.aws.workloads import SageMakerWorkloads
-from seatrial.model.case import Case, Execution, Package, Pipeline, SdkParts
-from seatrial.model.image import Image
-from seatrial.model.job import Order, Workload
-from seatrial.offline.sagemaker.fate import Fate
+from seatrial.domain.case import Case, Execution, Package, Pipeline, SdkParts
+from seatrial.domain.image import Image
+from seatrial.domain.job import JobRequest, Workload
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.offline.sagemaker.validation import service_model
 from tests.sagemaker.builders import REGION, model
@@ -32,16 +32,18 @@ PIPELINE_CASE = CASE.replace(
 
 def order_for(case):
     image = Image(repository="trainer", digest=f"sha256:{'b' * 64}")
-    return Order(Workload(REGION, "gate--1", case.executions), case, image, SITE, {"a": "b"}, 1800)
+    return JobRequest(
+        Workload(REGION, "gate--1", case.executions), case, image, SITE, {"a": "b"}, 1800
+    )
 
 
 class Bench:
     """The port on the model. Jobs are pending for 100 s, and then train for 600 s."""
 
     def __init__(self, case, outcomes=("ok",), failure=""):
-        fates = [Fate(outcome, 100) for outcome in outcomes]
+        fates = [ScriptedOutcome(outcome, 100) for outcome in outcomes]
         self.clock, self.sagemaker = model(
-            fate_of=lambda job: fates.pop(0) if len(fates) > 1 else fates[0],
+            outcome_of=lambda job: fates.pop(0) if len(fates) > 1 else fates[0],
             runner=SimulatedRunner(lambda job: Ending(failure=failure)),
         )
         self.client = MeddledClient(self.sagemaker.client(REGION))

@@ -3,7 +3,7 @@
 import pytest
 from botocore.exceptions import EndpointConnectionError, ReadTimeoutError
 
-from seatrial.model.errors import Refused, Unavailable
+from seatrial.domain.errors import Refused, Unavailable
 from seatrial.offline.sagemaker import errors
 from tests.sagemaker.builders import EPOCH
 from tests.sagemaker.orders import CASE, Bench, order_for

@@ -5,8 +5,8 @@ from botocore.validate import ParamValidator
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.offline.sagemaker.fate import Fate
 from seatrial.offline.sagemaker.region import REAL_RATES
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.offline.sagemaker.validation import service_model
 from tests.sagemaker.builders import EPOCH, REGION, model, refusal, request
@@ -14,7 +14,9 @@ from tests.sagemaker.builders import EPOCH, REGION, model, refusal, request
 
 def launched(outcome="ok", wait=180, ending=None, sent=None, **conditions):
     runner = SimulatedRunner(lambda job: ending or Ending())
-    clock, sagemaker = model(fate_of=lambda job: Fate(outcome, wait), runner=runner, **conditions)
+    clock, sagemaker = model(
+        outcome_of=lambda job: ScriptedOutcome(outcome, wait), runner=runner, **conditions
+    )
     client = sagemaker.client(REGION)
     client.create_training_job(**sent or request())
     return clock, client
@@ -92,7 +94,7 @@ def test_a_setback_ends_the_job_before_training(outcome, ends_as, reason, starte
     ],
 )
 def test_a_refusal_creates_nothing(outcome, code, text):
-    _, sagemaker = model(fate_of=lambda job: Fate(outcome))
+    _, sagemaker = model(outcome_of=lambda job: ScriptedOutcome(outcome))
     refused = refusal(sagemaker.client(REGION).create_training_job, **request(count=2))
     assert refused[0] == code
     assert text in refused[1]
@@ -100,8 +102,8 @@ def test_a_refusal_creates_nothing(outcome, code, text):
 
 
 def test_a_lost_response_leaves_a_job_whose_name_is_taken_in_that_region_only():
-    fates = iter([Fate("lost-response"), Fate()])
-    _, sagemaker = model(fate_of=lambda job: next(fates))
+    fates = iter([ScriptedOutcome("lost-response"), ScriptedOutcome()])
+    _, sagemaker = model(outcome_of=lambda job: next(fates))
     create = sagemaker.client(REGION).create_training_job
     assert refusal(create, **request())[0] == "InternalFailure"
     assert refusal(create, **request())[0] == "ResourceInUse"

@@ -7,8 +7,8 @@ from botocore.exceptions import ReadTimeoutError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.model.errors import Refused, Unavailable
-from seatrial.model.job import Observation
+from seatrial.domain.errors import Refused, Unavailable
+from seatrial.domain.job import Observation
 from seatrial.offline.sagemaker import errors
 from tests.sagemaker.orders import PIPELINE_CASE, Bench
 

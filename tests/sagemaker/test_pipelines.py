@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from seatrial.offline.sagemaker.fate import Fate
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from tests.sagemaker.builders import REGION, ROLE, definition, model, refusal, request
 
 PARAMETERS = [
@@ -69,7 +69,7 @@ def test_a_token_starts_one_execution():
 
 
 def test_a_refusal_shows_on_the_step_and_not_on_the_execution():
-    clock, _, client = created(fate_of=lambda job: Fate("not-offered"))
+    clock, _, client = created(outcome_of=lambda job: ScriptedOutcome("not-offered"))
     arn = start(client, Folder="f")
     clock.elapsed = 60
     step = only_step(client, arn)
@@ -82,8 +82,8 @@ def test_a_refusal_shows_on_the_step_and_not_on_the_execution():
 
 
 def test_a_throttled_step_is_tried_again_by_the_service():
-    fates = iter([Fate("throttled"), Fate()])
-    clock, _, client = created(fate_of=lambda job: next(fates))
+    fates = iter([ScriptedOutcome("throttled"), ScriptedOutcome()])
+    clock, _, client = created(outcome_of=lambda job: next(fates))
     arn = start(client, Folder="f")
     clock.elapsed = 1000
     step = only_step(client, arn)

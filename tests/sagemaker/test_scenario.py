@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from seatrial.model.errors import UsageError
-from seatrial.offline.sagemaker.fate import FATE_NAMES
+from seatrial.domain.errors import UsageError
 from seatrial.offline.sagemaker.scenario import Scenario, load_scenario
+from seatrial.offline.sagemaker.scripted import OUTCOME_NAMES
 
 EXAMPLE = """\
 us-west-2:
@@ -28,20 +28,22 @@ def load(tmp_path):
     return load
 
 
-def answers(fate_of, region, *instance_types):
+def answers(outcome_of, region, *instance_types):
     jobs = (SimpleNamespace(region=region, instance_type=name) for name in instance_types)
-    return [fate_of(job).outcome for job in jobs]
+    return [outcome_of(job).outcome for job in jobs]
 
 
 def test_the_first_matching_entry_decides_and_anything_unnamed_is_ok(load):
-    fate_of = load(EXAMPLE).player()
-    assert answers(fate_of, "us-west-2", "ml.trn1.2xlarge", "ml.g5.xlarge", "ml.trn1.32xlarge") == [
+    outcome_of = load(EXAMPLE).player()
+    assert answers(
+        outcome_of, "us-west-2", "ml.trn1.2xlarge", "ml.g5.xlarge", "ml.trn1.32xlarge"
+    ) == [
         "capacity-error",
         "quota-busy",
         "capacity-error",
     ]
-    assert answers(fate_of, "us-east-2", "ml.g5.xlarge") == ["ok"]
-    assert answers(fate_of, "eu-west-1", "ml.g5.xlarge") == ["ok"]
+    assert answers(outcome_of, "us-east-2", "ml.g5.xlarge") == ["ok"]
+    assert answers(outcome_of, "eu-west-1", "ml.g5.xlarge") == ["ok"]
 
 
 def test_a_list_answers_successive_requests_and_its_last_repeats(load):
@@ -56,8 +58,8 @@ def test_replicas_are_late_or_never_come(load):
 
 
 def test_every_outcome_can_be_named(load):
-    scenario = load(f'us-west-2:\n  "*": [{", ".join(FATE_NAMES)}]')
-    assert scenario.outcomes == {"us-west-2": {"*": list(FATE_NAMES)}}
+    scenario = load(f'us-west-2:\n  "*": [{", ".join(OUTCOME_NAMES)}]')
+    assert scenario.outcomes == {"us-west-2": {"*": list(OUTCOME_NAMES)}}
 
 
 def test_letter_case_matters_only_in_sagemakers_own_words(load):

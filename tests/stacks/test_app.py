@@ -3,8 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from seatrial.model.names import Names
-from seatrial.suites.project import load_project
+from seatrial.aws.names import Names
+from seatrial.planning.project import load_project
 
 ROOT = Path(__file__).parents[2]
 

@@ -64,14 +64,14 @@ def test_a_region_with_no_key_or_subnets_gets_no_rights_to_them(assembly):
 
 def test_jobs_are_given_the_network_the_key_and_the_tags(assembly):
     deployed = settings(assembly, "locked-home")
-    site = deployed["sites"]["eu-west-1"]
+    site = deployed["regions"]["eu-west-1"]
     assert (site["subnets"], site["security_groups"]) == (["subnet-0a", "subnet-0b"], ["sg-0c"])
     assert site["kms_key"] == KEY
     assert deployed["tags"] == {"cost-centre": "ml-42"}
 
 
 def test_the_teams_own_job_role_replaces_ours(assembly):
-    site = settings(assembly, "lone-home")["sites"]["us-west-2"]
+    site = settings(assembly, "lone-home")["regions"]["us-west-2"]
     assert site["isolated_role"] == site["network_role"] == TEAM_ROLE
     region = assembly["lone-us-west-2"]
     assert region.only("AWS::IAM::Role")["RoleName"] == "lone-us-west-2-pipeline"

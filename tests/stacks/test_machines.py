@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.model.timings import Timings
+from seatrial.domain.timings import Timings
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ from typing import get_args
 
 import pytest
 
-from seatrial.model.names import Step
+from seatrial.aws.names import Step
 from tests.stacks.templates import ACCOUNT, STACKS, listed
 
 STEPS = get_args(Step)

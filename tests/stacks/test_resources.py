@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from seatrial.model.environment import Metric
+from seatrial.aws.lambda_environment import Metric
 from tests.stacks.templates import ACCOUNT, STACKS
 
 

@@ -3,25 +3,25 @@
 import json
 from dataclasses import replace
 
-from benchmarks.world.artifacts import Leavings
+from benchmarks.world.artifacts import JobOutputs
 from benchmarks.world.world import REGIONS, World, settings_for
-from seatrial.model.attempt import Attempt
-from seatrial.model.run import Run
-from seatrial.model.verdict import RanOn
-from seatrial.offline.sagemaker.fate import Fate
+from seatrial.domain.attempt import Attempt
+from seatrial.domain.run import Run
+from seatrial.domain.verdict import RanOn
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scenario import Scenario
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
-from seatrial.steps.control import control
-from seatrial.steps.results import read_result
-from seatrial.suites.project import load_project
+from seatrial.planning.project import load_project
+from seatrial.store.results import read_result
+from seatrial.workflow.control import control
 from tests.suites.builders import suite_text, write_project
 
 HOME, SECOND, THIRD = REGIONS
 REPOSITORY = "trainer"
 HEALTHY_WAIT = 150
 CRASH = Ending(failure="AlgorithmError: ExecuteUserScriptError")
-DONE = Leavings(logs=("done",))
+DONE = JobOutputs(logs=("done",))
 
 
 def project(folder, cases=({},), rules=None, **keys):
@@ -39,11 +39,11 @@ def playing(scenario):
     outcomes = {region: {"*": o if isinstance(o, list) else [o]} for region, o in scenario.items()}
     play = Scenario(outcomes).player()
 
-    def fate_of(job):
-        fate = play(job)
-        return Fate(fate.outcome, fate.wait or HEALTHY_WAIT)
+    def outcome_of(job):
+        scripted = play(job)
+        return ScriptedOutcome(scripted.outcome, scripted.wait or HEALTHY_WAIT)
 
-    return fate_of
+    return outcome_of
 
 
 def everywhere(outcome):
@@ -53,16 +53,16 @@ def everywhere(outcome):
 class Bench(World):
     def __init__(self, catalog, scenario=None, *, ran_on="aws", **conditions):
         self.ending_of = lambda job: Ending()
-        self.leavings_of = lambda job: DONE
-        self.fate_of = playing(scenario or {})
+        self.outputs_of = lambda job: DONE
+        self.outcome_of = playing(scenario or {})
         super().__init__(
             catalog,
             Conditions(
-                fate_of=lambda job: self.fate_of(job),
+                outcome_of=lambda job: self.outcome_of(job),
                 runner=SimulatedRunner(lambda job: self.ending_of(job)),
                 **conditions,
             ),
-            lambda job: self.leavings_of(job),
+            lambda job: self.outputs_of(job),
             settings_for(catalog.config.regions).model_copy(
                 update={"name": catalog.config.name, "ran_on": RanOn(ran_on)}
             ),
@@ -83,29 +83,29 @@ class Bench(World):
         return self.result(run_id)
 
     def result(self, run_id=None):
-        return read_result(self.ledger, run_id or self.runs()[-1].id, self.clock.now())
+        return read_result(self.store, run_id or self.runs()[-1].id, self.clock.now())
 
     def runs(self):
-        return sorted(self.ledger.all(Run), key=lambda run: run.created_at)
+        return sorted(self.store.all(Run), key=lambda run: run.created_at)
 
     def ask(self, command):
-        return control(self.gate, command)
+        return control(self.services, command)
 
     def intercept(self, port, method, instead):
         """`instead` gets the real method, and then the arguments of each call."""
-        real = getattr(self.gate, port)
+        real = getattr(self.services, port)
 
         class Intercepted:
             def __getattr__(self, name):
                 found = getattr(real, name)
                 return (lambda *a, **k: instead(found, *a, **k)) if name == method else found
 
-        self.gate = replace(self.gate, **{port: Intercepted()})
+        self.services = replace(self.services, **{port: Intercepted()})
 
     def is_clean(self):
-        reserved = any(balance.reserved for balance in self.ledger.purses.values())
+        reserved = any(balance.reserved for balance in self.store.counters.values())
         left = self.sagemaker.live_jobs() or self.sagemaker.pipelines()
-        return not (left or reserved or self.ledger.open_rows(Attempt) or self.machines.errors)
+        return not (left or reserved or self.store.open_rows(Attempt) or self.machines.errors)
 
 
 def story(case):

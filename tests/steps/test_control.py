@@ -1,11 +1,11 @@
 import pytest
 
-from seatrial.model.commands import Cancel, Find, Rerun, Start, Waive
-from seatrial.model.errors import UsageError
-from seatrial.model.image import ImageRef
-from seatrial.model.memory import Hint
+from seatrial.domain.capacity import Hint
+from seatrial.domain.errors import UsageError
+from seatrial.domain.image import ImageRef
 from seatrial.offline.sagemaker.simulated import Ending
-from seatrial.steps.results import find_run
+from seatrial.store.results import find_run
+from seatrial.workflow.shared.commands import Cancel, Find, Rerun, Start, Waive
 from tests.steps.builders import CRASH, REPOSITORY, Bench, everywhere, playing, project
 
 IMAGE = ImageRef(repository=REPOSITORY, tag="v1")
@@ -68,11 +68,11 @@ def test_cancel_stops_the_jobs_and_ends_the_run(bench):
 
 def test_a_rerun_repeats_only_the_inconclusive_cases_and_forgets_quotas(bench):
     refuse, allow = playing(everywhere("quota-too-small")), playing({})
-    bench.fate_of = lambda job: refuse(job) if "-two-" in job.name else allow(job)
+    bench.outcome_of = lambda job: refuse(job) if "-two-" in job.name else allow(job)
     first = bench.run()
-    bench.fate_of = allow
+    bench.outcome_of = allow
     reply = bench.ask(Rerun(run_id=first.run_id))
-    assert not bench.ledger.rows(Hint, "ml.g5.2xlarge")
+    assert not bench.store.rows(Hint, "ml.g5.2xlarge")
     assert bench.ask(Rerun(run_id=first.run_id)).joined
     second = bench.finish(reply.run_id)
     assert (second.run_id, second.verdict, second.partial) == (
@@ -82,7 +82,7 @@ def test_a_rerun_repeats_only_the_inconclusive_cases_and_forgets_quotas(bench):
     )
     assert [case.reused_from for case in second.cases] == [first.run_id, None]
     assert bench.ask(Find(image=IMAGE)).run_id == second.run_id
-    assert find_run(bench.ledger, first.run_id[:6]).id == second.run_id
+    assert find_run(bench.store, first.run_id[:6]).id == second.run_id
 
 
 def test_a_rerun_takes_the_budget_that_is_deployed_now(tmp_path):
@@ -128,4 +128,4 @@ def test_a_bad_waiver_is_refused(bench, failed):
 
 def test_too_short_a_prefix_names_no_run(bench, failed):
     with pytest.raises(UsageError, match="seatrial list"):
-        find_run(bench.ledger, failed[:2])
+        find_run(bench.store, failed[:2])

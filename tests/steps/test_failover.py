@@ -4,8 +4,8 @@ from math import inf
 
 import pytest
 
-from seatrial.model.errors import Refused, Unavailable
-from seatrial.offline.sagemaker.fate import Fate
+from seatrial.domain.errors import Refused, Unavailable
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending
 from tests.steps.builders import (
     CRASH,
@@ -117,7 +117,7 @@ def test_regions_that_can_never_run_it_are_asked_once_and_named(catalog):
 def test_a_remembered_refusal_does_not_shut_a_region_out(catalog):
     bench = Bench(catalog, everywhere("quota-too-small"))
     assert bench.run("v1", "first").verdict == "inconclusive"
-    bench.fate_of = playing(everywhere("quota-too-small") | {THIRD: "ok"})
+    bench.outcome_of = playing(everywhere("quota-too-small") | {THIRD: "ok"})
     assert bench.run("v2", "second").cases[0].region == THIRD
 
 
@@ -157,7 +157,9 @@ def test_the_earliest_start_is_judged_even_if_it_has_ended(catalog):
     # The racers start within one poll, and the first has failed by the time it is seen.
     starts_at = bench.clock.now() + 402
     delays = {HOME: 9999, SECOND: 0.4, THIRD: 0}
-    bench.fate_of = lambda job: Fate("ok", starts_at + delays[job.region] - job.created_at)
+    bench.outcome_of = lambda job: ScriptedOutcome(
+        "ok", starts_at + delays[job.region] - job.created_at
+    )
     bench.ending_of = lambda job: Ending(0.1, CRASH.failure) if job.region == THIRD else Ending()
     (case,) = bench.run().cases
     assert (case.verdict, case.region) == ("failed", THIRD)

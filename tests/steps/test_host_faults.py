@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.world.artifacts import Leavings
+from benchmarks.world.artifacts import JobOutputs
 from seatrial.offline.sagemaker.job import INTERNAL_ERROR
 from seatrial.offline.sagemaker.simulated import Ending
 from seatrial.report import wording
@@ -14,9 +14,9 @@ ECC = "RuntimeError: CUDA error: uncorrectable ECC error encountered"
 SOUND = (Ending(), DONE)
 FAULTS = {
     "in the reason": (Ending(failure=f"AlgorithmError: {ECC}"), DONE),
-    "in the logs": (CRASH, Leavings(logs=("done", ECC))),
-    "forgiven by the toolkit": (Ending(), Leavings(logs=(ECC,))),
-    "in a hang": (Ending(seconds=float("inf")), Leavings(logs=("done", ECC))),
+    "in the logs": (CRASH, JobOutputs(logs=("done", ECC))),
+    "forgiven by the toolkit": (Ending(), JobOutputs(logs=(ECC,))),
+    "in a hang": (Ending(seconds=float("inf")), JobOutputs(logs=("done", ECC))),
     "of the service": (Ending(failure=INTERNAL_ERROR), DONE),
 }
 PLANNED = {"expect": {"status": "failed", "logs": ["done"]}}
@@ -33,7 +33,7 @@ def playing_jobs(catalog, *jobs, scenario=None):
         return jobs[min(trained.index(job.name), len(jobs) - 1)]
 
     bench.ending_of = lambda job: part_of(job)[0]
-    bench.leavings_of = lambda job: part_of(job)[1]
+    bench.outputs_of = lambda job: part_of(job)[1]
     return bench
 
 
@@ -67,7 +67,7 @@ def test_a_second_fault_is_inconclusive_whatever_the_case_expects(tmp_path, faul
     assert ECC in case.reason or INTERNAL_ERROR in case.reason
 
 
-@pytest.mark.parametrize("second", [(CRASH, DONE), (Ending(), Leavings(logs=("half",)))])
+@pytest.mark.parametrize("second", [(CRASH, DONE), (Ending(), JobOutputs(logs=("half",)))])
 def test_the_second_try_needs_all_its_own_evidence(catalog, second):
     case = case_of(playing_jobs(catalog, FAULTS["in the logs"], second, SOUND))
     assert (case.verdict, len(case.attempts), len(case.notes)) == ("failed", 2, 1)
@@ -89,8 +89,8 @@ def test_a_second_try_that_finds_no_capacity_still_tells_of_the_first(catalog):
 @pytest.mark.parametrize("keys", [{"expect": {"files": ["model/a"]}}, PLANNED])
 def test_a_fault_whose_line_arrives_late_is_seen(tmp_path, keys):
     bench = playing_jobs(project(tmp_path, [keys]), (CRASH, DONE))
-    late = Leavings(logs=("done", ECC))
-    bench.leavings_of = lambda job: late if bench.clock.now() > job.ended_at + 60 else DONE
+    late = JobOutputs(logs=("done", ECC))
+    bench.outputs_of = lambda job: late if bench.clock.now() > job.ended_at + 60 else DONE
     assert case_of(bench).verdict == "inconclusive"
 
 
@@ -118,14 +118,14 @@ class TestAPipelineWhoseSecondJobMeetsAFault:
         assert (case.verdict, len(case.attempts[1].jobs)) == ("passed", 2)
 
     def test_fails_if_its_first_job_was_wrong(self, catalog, fault):
-        wrong = (Ending(), Leavings(logs=("half",)))
+        wrong = (Ending(), JobOutputs(logs=("half",)))
         case = case_of(playing_jobs(catalog, wrong, FAULTS[fault], SOUND))
         assert (case.verdict, len(case.attempts)) == ("failed", 1)
 
 
 @pytest.mark.parametrize(("delay", "verdict"), [(400, "passed"), (4000, "inconclusive")])
 def test_logs_that_have_not_arrived_are_waited_for_and_blame_nobody(catalog, delay, verdict):
-    bench, nothing = Bench(catalog), Leavings(logs=())
-    bench.leavings_of = lambda job: DONE if bench.clock.now() > job.ended_at + delay else nothing
+    bench, nothing = Bench(catalog), JobOutputs(logs=())
+    bench.outputs_of = lambda job: DONE if bench.clock.now() > job.ended_at + delay else nothing
     case = case_of(bench)
     assert (case.verdict, story(case)) == (verdict, [(HOME, "completed")])

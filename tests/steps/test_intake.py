@@ -1,10 +1,10 @@
 import pytest
 
-from seatrial.model.errors import Unavailable
-from seatrial.model.image import ImageRecord
-from seatrial.steps.intake import intake
-from seatrial.steps.reap import reap
-from seatrial.steps.sweep import sweep
+from seatrial.domain.errors import Unavailable
+from seatrial.domain.image import ImageRecord
+from seatrial.workflow.intake import intake
+from seatrial.workflow.reap import reap
+from seatrial.workflow.sweep import sweep
 from tests.steps.builders import REPOSITORY, Bench, project
 
 
@@ -24,7 +24,7 @@ def event(bench, **changes):
 
 
 def test_a_push_starts_a_run(bench):
-    assert intake(bench.gate, event(bench)) in bench.machines.runs
+    assert intake(bench.services, event(bench)) in bench.machines.runs
 
 
 @pytest.mark.parametrize(
@@ -42,14 +42,14 @@ def test_a_push_starts_a_run(bench):
     ids=str,
 )
 def test_other_events_start_nothing(bench, changes):
-    assert intake(bench.gate, event(bench, **changes)) is None
+    assert intake(bench.services, event(bench, **changes)) is None
     assert not bench.runs()
 
 
 def test_an_attestation_starts_nothing(bench):
     artifact = ImageRecord(repository=REPOSITORY, digest="sha256:1", runnable=False)
     bench.intercept("images", "find", lambda real, ref: artifact)
-    assert intake(bench.gate, event(bench)) is None
+    assert intake(bench.services, event(bench)) is None
 
 
 def test_repeats_and_aliases_join_one_run(bench):
@@ -68,7 +68,7 @@ def test_an_empty_plan_is_inconclusive_and_blocks_no_later_tag(tmp_path):
 
 
 def test_a_plan_that_is_refused_becomes_the_reason_of_its_run(bench, monkeypatch):
-    monkeypatch.setattr("seatrial.suites.select.MAX_CASES_IN_A_RUN", 0)
+    monkeypatch.setattr("seatrial.planning.select.MAX_CASES_IN_A_RUN", 0)
     result = bench.run()
     assert result.verdict == "inconclusive"
     assert "a run takes at most" in result.reason
@@ -76,8 +76,8 @@ def test_a_plan_that_is_refused_becomes_the_reason_of_its_run(bench, monkeypatch
 
 def test_the_sweep_starts_a_push_whose_event_was_lost_once(bench):
     bench.images.push(REPOSITORY, "v1", "an image")
-    assert sweep(bench.gate) == [bench.runs()[0].id]
-    assert sweep(bench.gate) == []
+    assert sweep(bench.services) == [bench.runs()[0].id]
+    assert sweep(bench.services) == []
     assert bench.finish().verdict == "passed"
 
 
@@ -85,20 +85,20 @@ def test_the_sweep_leaves_images_from_before_the_deploy_and_old_ones(bench):
     bench.images.push(REPOSITORY, "v1", "an image")
     bench.clock.run(60)
     bench.intercept("executions", "deployed_at", lambda real: bench.clock.now() - 30)
-    assert sweep(bench.gate) == []
+    assert sweep(bench.services) == []
     bench.clock.run(2 * 24 * 3600)
     bench.intercept("executions", "deployed_at", lambda real: 0)
-    assert sweep(bench.gate) == []
+    assert sweep(bench.services) == []
 
 
 def test_a_run_whose_execution_never_started_is_started_by_the_reaper(bench):
-    working = bench.gate
+    working = bench.services
 
     def fail(real, run_id):
         raise Unavailable("Step Functions is down")
 
     bench.intercept("executions", "start", fail)
     assert bench.run().verdict is None
-    bench.gate = working
-    reap(bench.gate)
+    bench.services = working
+    reap(bench.services)
     assert bench.finish().verdict == "passed"

@@ -8,11 +8,11 @@ import pytest
 from benchmarks.chaos.passes import PassAudit
 from benchmarks.chaos.removals import MENDS, without_mend
 from benchmarks.chaos.truth import case_of, digest_of
-from seatrial.model.commands import Cancel, Rerun, Start, Waive
-from seatrial.model.image import ImageRef
-from seatrial.offline.sagemaker.fate import Fate
+from seatrial.domain.image import ImageRef
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending
-from seatrial.steps.sweep import sweep
+from seatrial.workflow.shared.commands import Cancel, Rerun, Start, Waive
+from seatrial.workflow.sweep import sweep
 from tests.steps.builders import CRASH, REPOSITORY, Bench, project
 
 SEEDS = range(100)
@@ -70,7 +70,9 @@ class History:
         self.labels_of, self.ever_tagged = {}, defaultdict(set)
         self.shortage = rng.choice((0, 0.5))
         broken = defaultdict(lambda: rng.choice((0, 0, 0, 0.5, 1)))
-        bench.fate_of = lambda job: Fate("rejected" if rng.random() < self.shortage else "ok", 5)
+        bench.outcome_of = lambda job: ScriptedOutcome(
+            "rejected" if rng.random() < self.shortage else "ok", 5
+        )
         bench.ending_of = lambda job: (
             CRASH if rng.random() < broken[digest_of(job), case_of(job)] else Ending(20)
         )
@@ -115,7 +117,7 @@ class History:
         self.bench.catalog = self.catalogs[self.deployed[-1]]
 
     def sweep(self):
-        sweep(self.bench.gate)
+        sweep(self.bench.services)
 
     def start(self):
         ref = ImageRef(repository=REPOSITORY, digest=self.rng.choice(list(self.labels_of)))

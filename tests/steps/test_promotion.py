@@ -1,11 +1,11 @@
 import pytest
 
-from seatrial.model.commands import Rerun, Start, Waive
-from seatrial.model.errors import Unavailable
-from seatrial.model.image import ImageRef
+from seatrial.domain.errors import Unavailable
+from seatrial.domain.image import ImageRef
 from seatrial.offline.sagemaker.simulated import Ending
-from seatrial.steps.reap import reap
-from seatrial.steps.sweep import sweep
+from seatrial.workflow.reap import reap
+from seatrial.workflow.shared.commands import Rerun, Start, Waive
+from seatrial.workflow.sweep import sweep
 from tests.steps.builders import CRASH, REPOSITORY, Bench, everywhere, playing, project
 
 RULES = [
@@ -35,7 +35,7 @@ def test_a_pass_promotes_is_announced_once_and_its_new_tag_starts_nothing(bench)
     assert (stable(bench), result.promoted) == (result.image.digest, ("stable",))
     assert bench.announcer.results == [result]
     bench.push_event(REPOSITORY, "stable", result.image.digest)
-    sweep(bench.gate)
+    sweep(bench.services)
     bench.clock.run()
     assert len(bench.runs()) == 1
 
@@ -77,9 +77,9 @@ def test_an_older_run_that_ends_later_does_not_take_the_tag(bench):
 
 
 def test_a_rerun_of_an_older_image_does_not_take_the_tag(bench):
-    bench.fate_of = playing(everywhere("not-offered"))
+    bench.outcome_of = playing(everywhere("not-offered"))
     older = bench.run("v1", "older")
-    bench.fate_of = playing({})
+    bench.outcome_of = playing({})
     newer = bench.run("v2", "newer")
     assert bench.finish(bench.ask(Rerun(run_id=older.run_id)).run_id).verdict == "passed"
     assert stable(bench) == newer.image.digest
@@ -101,7 +101,7 @@ def test_an_immutable_tag_is_reported(bench):
 
 
 def test_the_reaper_finishes_a_promotion_that_failed(bench):
-    working = bench.gate
+    working = bench.services
 
     def fail(real, *arguments):
         raise Unavailable("ECR is down")
@@ -109,8 +109,8 @@ def test_the_reaper_finishes_a_promotion_that_failed(bench):
     bench.intercept("images", "tag", fail)
     result = bench.run()
     assert (result.verdict, stable(bench), bench.announcer.results) == ("passed", None, [])
-    bench.gate = working
+    bench.services = working
     bench.clock.run(300)
-    reap(bench.gate)
+    reap(bench.services)
     assert stable(bench) == result.image.digest
     assert [told.promoted for told in bench.announcer.results] == [("stable",)]

@@ -1,8 +1,8 @@
 import pytest
 
-from seatrial.model.errors import Unavailable
+from seatrial.domain.errors import Unavailable
 from seatrial.offline.sagemaker.region import REAL_RATES
-from seatrial.steps.reap import reap, reap_execution
+from seatrial.workflow.reap import reap, reap_execution
 from tests.steps.builders import HOME, SECOND, Bench, everywhere, project, story
 
 
@@ -22,7 +22,7 @@ def test_an_abort_stops_the_job_at_once_and_the_next_turn_closes_its_row(bench):
     bench.clock.run(2)
     assert [job.status for job in bench.sagemaker.jobs()] == ["Stopping"]
     bench.clock.run(300)
-    reap(bench.gate)
+    reap(bench.services)
     result = bench.result()
     assert (result.verdict, story(result.cases[0])) == ("inconclusive", [(HOME, "cancelled")])
     assert result.cost > 0
@@ -31,7 +31,7 @@ def test_an_abort_stops_the_job_at_once_and_the_next_turn_closes_its_row(bench):
 
 def test_the_schedule_makes_up_for_a_lost_event(bench):
     abort(bench, bench.begin(300), event_is_lost=True)
-    assert reap(bench.gate) == 1
+    assert reap(bench.services) == 1
     assert [job.status for job in bench.sagemaker.jobs()] == ["Stopping"]
     assert bench.result().verdict == "inconclusive"
 
@@ -44,16 +44,16 @@ def test_a_job_whose_creation_lands_after_the_abort_is_stopped(bench):
     bench.intercept("workloads", "create", create)
     abort(bench, bench.begin(5))
     bench.clock.run(10)
-    reap(bench.gate)
+    reap(bench.services)
     bench.clock.run(290)
     assert [job.status for job in bench.sagemaker.jobs()] == ["InProgress"]
-    reap(bench.gate)
+    reap(bench.services)
     assert [job.status for job in bench.sagemaker.jobs()] == ["Stopping"]
 
 
 def test_a_hedge_that_outlived_its_run_is_stopped(tmp_path):
     bench = Bench(project(tmp_path, regions=[HOME, SECOND]), {HOME: "pending"})
-    working = bench.gate
+    working = bench.services
 
     def fail(real, workload):
         raise Unavailable("no route")
@@ -61,8 +61,8 @@ def test_a_hedge_that_outlived_its_run_is_stopped(tmp_path):
     bench.intercept("workloads", "stop", fail)
     assert bench.run().verdict == "passed"
     assert [job.region for job in bench.sagemaker.live_jobs()] == [HOME]
-    bench.gate = working
-    assert reap(bench.gate) == 1
+    bench.services = working
+    assert reap(bench.services) == 1
     assert [job.status for job in bench.sagemaker.live_jobs()] == ["Stopping"]
 
 
@@ -71,7 +71,7 @@ def test_many_jobs_are_all_stopped_despite_the_stop_rate(tmp_path):
     bench = Bench(catalog, everywhere("pending"), rates=REAL_RATES)
     abort(bench, bench.begin(500), event_is_lost=True)
     assert len(bench.sagemaker.live_jobs()) == 36
-    reap(bench.gate)
+    reap(bench.services)
     assert "InProgress" not in {job.status for job in bench.sagemaker.jobs()}
 
 
@@ -79,12 +79,12 @@ def test_a_healthy_run_and_other_peoples_jobs_are_left_alone(bench):
     run_id = bench.begin(30)
     lookalike = {**bench.sagemaker.jobs()[0].request, "TrainingJobName": f"seatrial--{run_id}-9"}
     bench.sagemaker.client(HOME).create_training_job(**lookalike)
-    assert reap(bench.gate) == 0
-    assert reap_execution(bench.gate, "0123456789ab", None, "ABORTED") == 0
+    assert reap(bench.services) == 0
+    assert reap_execution(bench.services, "0123456789ab", None, "ABORTED") == 0
     assert {job.status for job in bench.sagemaker.jobs()} == {"InProgress"}
     abort(bench, run_id)
     bench.clock.run(5)
-    reap(bench.gate)
+    reap(bench.services)
     assert [job.status for job in bench.sagemaker.jobs()] == ["Stopping", "InProgress"]
 
 
@@ -92,6 +92,6 @@ def test_an_aborted_pipeline_is_stopped_and_deleted(tmp_path):
     bench = Bench(project(tmp_path, [{"pipeline": {"executions": [{}, {}]}}]))
     abort(bench, bench.begin(300))
     bench.clock.run(300)
-    reap(bench.gate)
+    reap(bench.services)
     assert [job.status for job in bench.sagemaker.jobs()] == ["Stopped"]
     assert bench.is_clean()

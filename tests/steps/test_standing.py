@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import pytest
 
-from seatrial.model.commands import Find, Rerun, Start, Waive
-from seatrial.model.digest import Waiver
-from seatrial.model.image import ImageRef
+from seatrial.domain.digest import Waiver
+from seatrial.domain.image import ImageRef
 from seatrial.offline.sagemaker.simulated import Ending
 from seatrial.report.html import as_html
 from seatrial.report.junit import as_junit
 from seatrial.report.lines import console
 from seatrial.report.markdown import as_markdown
 from seatrial.report.terminal import print_result
-from seatrial.steps.sweep import sweep
+from seatrial.workflow.shared.commands import Find, Rerun, Start, Waive
+from seatrial.workflow.sweep import sweep
 from tests.ports.test_announcer import sent_for
 from tests.steps.builders import CRASH, REPOSITORY, Bench, everywhere, playing, project
 
@@ -102,11 +102,11 @@ def test_an_undecided_plan_does_not_join_a_pass_of_the_same_cases(bench):
 
 
 def test_waivers_and_reruns_leave_an_undecided_plan_inconclusive(bench):
-    bench.fate_of = playing(everywhere("not-offered"))
+    bench.outcome_of = playing(everywhere("not-offered"))
     first = bench.run("pytorch2.9.0")
     waive(bench, first.run_id, "ours/cheap")
     assert bench.result(first.run_id).standing == "inconclusive"
-    bench.fate_of = playing({})
+    bench.outcome_of = playing({})
     again = bench.finish(bench.ask(Rerun(run_id=first.run_id)).run_id)
     assert (again.cases[0].verdict, again.standing) == ("passed", "inconclusive")
 
@@ -137,7 +137,7 @@ def test_a_tag_that_claims_a_gpu_while_the_run_goes_on_stops_its_promotion(tmp_p
 
 def test_a_waived_gpu_case_is_no_case_that_ran_on_a_gpu(bench):
     refuse, allow = playing(everywhere("not-offered")), playing({})
-    bench.fate_of = lambda job: refuse(job) if "-ours-gpu-" in job.name else allow(job)
+    bench.outcome_of = lambda job: refuse(job) if "-ours-gpu-" in job.name else allow(job)
     waive(bench, bench.run(RELEASE).run_id)
     assert bench.result().headline == "passed (with waivers, no case ran on a GPU)"
 
@@ -194,14 +194,14 @@ def test_a_tag_that_is_only_named_is_not_announced(bench):
 
 @pytest.mark.parametrize("recorded", [True, False], ids=["today", "format 1"])
 def test_a_waiver_for_an_inconclusive_case_does_not_excuse_its_failure(bench, recorded):
-    bench.fate_of = playing(everywhere("not-offered"))
+    bench.outcome_of = playing(everywhere("not-offered"))
     first = bench.run(RELEASE)
     for case in first.cases:
         waive(bench, first.run_id, case.id)
-    for waiver in [] if recorded else bench.ledger.all(Waiver):
-        bench.ledger.note(replace(waiver, verdict=None, fingerprint=None))
+    for waiver in [] if recorded else bench.store.all(Waiver):
+        bench.store.put(replace(waiver, verdict=None, fingerprint=None))
     assert check(bench, tag=RELEASE) == "passed"
-    bench.fate_of = playing({})
+    bench.outcome_of = playing({})
     break_gpu_case(bench)
     assert bench.finish(bench.ask(Rerun(run_id=first.run_id)).run_id).standing == "failed"
     assert bench.result(first.run_id).standing == "failed"
@@ -239,7 +239,7 @@ def test_the_later_push_takes_the_tag_from_one_that_was_swept_late(tmp_path):
     bench.clock.run(60)
     newer = bench.begin(30, "v2", "newer")
     bench.ending_of = lambda job: Ending(1500 if newer in job.name else 60)
-    sweep(bench.gate)
+    sweep(bench.services)
     assert bench.finish(newer).image.digest == stable(bench)
 
 

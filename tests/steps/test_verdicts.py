@@ -2,13 +2,13 @@
 
 import pytest
 
-from benchmarks.world.artifacts import Leavings
-from seatrial.model.commands import Start
-from seatrial.model.errors import Unavailable
-from seatrial.model.image import ImageRef
+from benchmarks.world.artifacts import JobOutputs
+from seatrial.domain.errors import Unavailable
+from seatrial.domain.image import ImageRef
 from seatrial.offline.sagemaker.simulated import Ending
-from seatrial.steps.launch import launch
-from seatrial.steps.record import record
+from seatrial.workflow.launch import launch
+from seatrial.workflow.record import record
+from seatrial.workflow.shared.commands import Start
 from tests.steps.builders import CRASH, DONE, HOME, REPOSITORY, SECOND, Bench, project, story
 
 TWO_CASES = [{"id": "one"}, {"id": "two"}]
@@ -20,21 +20,21 @@ RULES = [
 
 def test_a_completed_job_without_its_evidence_fails_once_the_logs_have_settled(tmp_path):
     bench = Bench(project(tmp_path))
-    bench.leavings_of = lambda job: Leavings()
+    bench.outputs_of = lambda job: JobOutputs()
     (case,) = bench.run().cases
     assert (case.verdict, story(case)) == ("failed", [(HOME, "completed")])
 
 
 def test_a_log_line_that_arrives_late_is_waited_for(tmp_path):
     bench = Bench(project(tmp_path))
-    bench.leavings_of = lambda job: DONE if bench.clock.now() > job.ended_at + 60 else Leavings()
+    bench.outputs_of = lambda job: DONE if bench.clock.now() > job.ended_at + 60 else JobOutputs()
     assert bench.run().verdict == "passed"
 
 
 def test_a_forbidden_line_that_arrives_late_is_seen(tmp_path):
     bench = Bench(project(tmp_path, [{"expect": {"logs": ["done"], "not_in_logs": ["NaN"]}}]))
-    late = Leavings(logs=("done", "loss is NaN"))
-    bench.leavings_of = lambda job: late if bench.clock.now() > job.ended_at + 60 else DONE
+    late = JobOutputs(logs=("done", "loss is NaN"))
+    bench.outputs_of = lambda job: late if bench.clock.now() > job.ended_at + 60 else DONE
     assert bench.run().verdict == "failed"
 
 
@@ -44,7 +44,7 @@ def test_evidence_that_cannot_be_read_is_inconclusive(tmp_path):
     def unreachable(job):
         raise Unavailable("S3 is down")
 
-    bench.leavings_of = unreachable
+    bench.outputs_of = unreachable
     (case,) = bench.run().cases
     assert (case.verdict, len(case.attempts)) == ("inconclusive", 1)
     assert "S3 is down" in case.reason
@@ -91,8 +91,8 @@ def test_of_two_runs_at_once_the_failure_stands(tmp_path, fails_after, verdict):
 def test_a_case_with_a_verdict_keeps_it_and_launches_nothing(tmp_path):
     bench = Bench(project(tmp_path))
     result = bench.run()
-    assert record(bench.gate, result.run_id, "ours/one", "a late error") == "passed"
-    assert launch(bench.gate, result.run_id, "ours/one", 0)["move"] == "record"
+    assert record(bench.services, result.run_id, "ours/one", "a late error") == "passed"
+    assert launch(bench.services, result.run_id, "ours/one", 0)["move"] == "record"
     bench.machines.restart(result.run_id)
     assert bench.finish() == result
     assert len(bench.sagemaker.jobs()) == len(bench.announcer.results) == 1
@@ -148,7 +148,7 @@ class TestAPipelineThatMeetsAShortageHalfWay:
         assert bench.is_clean()
 
     def test_fails_if_what_ran_was_wrong(self, bench):
-        bench.leavings_of = lambda job: Leavings() if job.region == HOME else DONE
+        bench.outputs_of = lambda job: JobOutputs() if job.region == HOME else DONE
         (case,) = bench.run().cases
         assert (case.verdict, len(case.attempts)) == ("failed", 1)
         assert bench.is_clean()

@@ -2,9 +2,9 @@
 
 import pytest
 
-from seatrial.model.commands import Cancel, Rerun, Start, Waive
-from seatrial.model.image import ImageRef
+from seatrial.domain.image import ImageRef
 from seatrial.offline.sagemaker.simulated import Ending
+from seatrial.workflow.shared.commands import Cancel, Rerun, Start, Waive
 from tests.steps.builders import CRASH, REPOSITORY, Bench, everywhere, playing, project
 from tests.suites.builders import CONFIG, plan_of, refusal, suite_text, write_project
 
@@ -50,7 +50,7 @@ def test_after_a_failure_it_is_not_run_until_a_waiver_and_a_rerun(bench):
 
 
 def test_an_inconclusive_prerequisite_holds_it_back_too(bench):
-    bench.fate_of = playing(everywhere("not-offered"))
+    bench.outcome_of = playing(everywhere("not-offered"))
     dear = bench.run().cases[0]
     assert (dear.attempts, "ours/cheap was inconclusive" in dear.reason) == ((), True)
 

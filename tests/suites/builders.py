@@ -5,16 +5,16 @@ import textwrap
 
 import pytest
 
-from seatrial.model.errors import UsageError
-from seatrial.model.image import ImageRecord
-from seatrial.model.job import Order, Workload
-from seatrial.model.settings import Site
-from seatrial.suites.project import load_project
-from seatrial.suites.select import plan_for
+from seatrial.domain.errors import UsageError
+from seatrial.domain.image import ImageRecord
+from seatrial.domain.job import JobRequest, Workload
+from seatrial.domain.settings import RegionResources
+from seatrial.planning.project import load_project
+from seatrial.planning.select import plan_for
 
 DIGEST = "sha256:" + "ab" * 32
 GPU_TAG = "2.9.0-gpu-py312-cu130"
-SITE = Site(
+SITE = RegionResources(
     region="us-west-2",
     registry="111122223333.dkr.ecr.us-west-2.amazonaws.com",
     bucket="gate-bucket",
@@ -68,16 +68,18 @@ def case_of(folder, *, files=None, cpu_stands_in=False, sdk=False, **keys):
     return case
 
 
-def order_of(folder, *, site=SITE, files=None, cpu_stands_in=False, **keys):
+def request_of(folder, *, site=SITE, files=None, cpu_stands_in=False, **keys):
     path = write_project(folder, suite_text(keys), files=files)
-    (order,) = orders_in(plan_of(path, sdk=True, cpu_stands_in=cpu_stands_in), site)
+    (order,) = requests_in(plan_of(path, sdk=True, cpu_stands_in=cpu_stands_in), site)
     return order
 
 
-def orders_in(plan, site=SITE):
+def requests_in(plan, site=SITE):
     for case in plan.cases:
         workload = Workload(site.region, "gate--job", case.executions)
-        yield Order(workload, case, plan.image, site, {"seatrial:run": "4f1c"}, pending_limit=1800)
+        yield JobRequest(
+            workload, case, plan.image, site, {"seatrial:run": "4f1c"}, pending_limit=1800
+        )
 
 
 def refusal(folder, suite=None, config=CONFIG, files=None):

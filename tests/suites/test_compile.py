@@ -7,10 +7,10 @@ import tarfile
 
 import pytest
 
-from seatrial.model.errors import UsageError
-from seatrial.suites import archives
-from seatrial.suites.archives import Archives
-from seatrial.suites.project import load_project, load_suite
+from seatrial.domain.errors import UsageError
+from seatrial.planning import packages
+from seatrial.planning.packages import Archives
+from seatrial.planning.project import load_project, load_suite
 from tests.suites.builders import case_of, refusal, suite_text, write_project
 
 GROUPS = [
@@ -66,7 +66,7 @@ def test_links_are_followed_and_bad_ones_are_named(tmp_path):
 
 
 def test_large_data_is_sent_to_s3(tmp_path, monkeypatch):
-    monkeypatch.setattr(archives, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(packages, "MAX_BYTES", 2**20)
     told = refusal(tmp_path, files={"code/data": b"x" * 2**21})
     assert told == 'ours.yaml:3: "code" holds more than 1 MB. Put large data in a channel in S3.'
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from seatrial.model.catalog import Catalog
-from seatrial.model.errors import UsageError
-from seatrial.suites.project import load_config, load_project
+from seatrial.config.catalog import Catalog
+from seatrial.domain.errors import UsageError
+from seatrial.planning.project import load_config, load_project
 from tests.suites.builders import CONFIG, plan_of, refusal, suite_text, write_project
 
 KEY = "arn:aws:kms:us-west-2:111122223333:key/1234abcd"
@@ -23,12 +23,12 @@ def test_only_regions_and_repositories_are_required(tmp_path):
 @pytest.mark.parametrize(("written", "offline"), [("", 60), ("capacity_wait: 4h\n", 4 * 3600)])
 def test_offline_only_the_default_wait_changes(tmp_path, written, offline):
     path = write_project(tmp_path, config=written + CONFIG)
-    assert load_project(path, offline=True).catalog.terms.capacity_wait == offline
+    assert load_project(path, offline=True).catalog.limits.capacity_wait == offline
 
 
 def test_a_plan_freezes_the_terms(tmp_path):
     config = f"budget: 20\ndaily_budget: 30.5\nfail_fast: yes\ncapacity_wait: 90s\n{CONFIG}"
-    assert plan_of(write_project(tmp_path, config=config)).terms.model_dump() == {
+    assert plan_of(write_project(tmp_path, config=config)).limits.model_dump() == {
         "regions": ("us-west-2", "us-east-1"),
         "capacity_wait": 90,
         "budget": 20,

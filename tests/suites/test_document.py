@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.model.config import Config
-from seatrial.model.errors import UsageError
-from seatrial.model.suite import SuiteFile
-from seatrial.suites.document import Document
+from seatrial.config.gate import Config
+from seatrial.config.suite import SuiteFile
+from seatrial.config.yaml_file import Document
+from seatrial.domain.errors import UsageError
 from tests.suites.builders import plan_of, refusal, write_project
 
 SUITE = """\

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from seatrial.model.catalog import Suite
-from seatrial.model.errors import UsageError
-from seatrial.model.image import ImageRecord
-from seatrial.suites.project import load_project, load_suite
-from seatrial.suites.select import plan_for
+from seatrial.config.catalog import Suite
+from seatrial.domain.errors import UsageError
+from seatrial.domain.image import ImageRecord
+from seatrial.planning.project import load_project, load_suite
+from seatrial.planning.select import plan_for
 from tests.suites.builders import CONFIG, GPU_TAG, case_of, plan_of, suite_text, write_project
 
 RULES = """
@@ -47,7 +47,7 @@ def by_default(tmp_path_factory):
 def test_default_suites_fit_the_framework_and_the_default_budget(by_default, tag, suites):
     plan = by_default(tag)
     assert {case_id.partition("/")[0] for case_id in ids(plan)} == suites
-    assert 0 < plan.max_cost <= plan.terms.budget
+    assert 0 < plan.max_cost <= plan.limits.budget
     assert plan.warnings == ()
 
 
@@ -229,9 +229,9 @@ def test_a_lambda_needs_no_yaml_and_a_plan_no_sdk(tmp_path):
     path = write_project(tmp_path, suite_text({"launcher": "model_trainer", "pipeline": True}))
     script = """if True:
         import pathlib, sys
-        import seatrial.suites.select, seatrial.aws.pipeline_request
+        import seatrial.planning.select, seatrial.aws.pipeline_request
         print("ruamel" in sys.modules)
-        from seatrial.suites.project import load_project
+        from seatrial.planning.project import load_project
         load_project(pathlib.Path(sys.argv[1]))
         print({"sagemaker", "botocore"} & set(sys.modules))
     """

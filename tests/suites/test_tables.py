@@ -9,15 +9,15 @@ import jsonschema
 import pytest
 from pydantic import TypeAdapter
 
-from seatrial.model.config import Config, RegionConfig, Rule
-from seatrial.model.fields import Region
-from seatrial.model.instances import INSTANCE_TYPES, accelerator_of, devices
-from seatrial.model.prices import hourly_price
-from seatrial.model.suite import CaseEntry, ChannelEntry, PipelineEntry, SuiteFile
-from seatrial.suites.document import Document
-from seatrial.suites.project import built_in_suites
-from seatrial.suites.rules import CLOSED_FIELDS
-from seatrial.suites.schemas import FOLDER, MODELS, schema_text
+from seatrial.config.case_rules import CLOSED_FIELDS
+from seatrial.config.gate import Config, RegionConfig, Rule
+from seatrial.config.prices import hourly_price
+from seatrial.config.schemas import FOLDER, MODELS, schema_text
+from seatrial.config.suite import CaseEntry, ChannelEntry, PipelineEntry, SuiteFile
+from seatrial.config.yaml_file import Document
+from seatrial.domain.fields import Region
+from seatrial.domain.instances import INSTANCE_TYPES, accelerator_of, devices
+from seatrial.planning.project import built_in_suites
 
 ROOT = Path(__file__).parents[2]
 # Each has been read, and can undo none of the gate's rules.
@@ -83,7 +83,7 @@ def test_prices():
 @pytest.mark.parametrize("name", MODELS)
 def test_the_published_schemas_are_current(name):
     current = (FOLDER / name).read_text() == schema_text(MODELS[name])
-    assert current, "run: python -m seatrial.suites.schemas"
+    assert current, "run: python -m seatrial.config.schemas"
     jsonschema.Draft202012Validator.check_schema(validator(name).schema)
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from seatrial.model.config import Traits
-from seatrial.model.image import ImageRecord
-from seatrial.suites.claims import read_claims
-from seatrial.suites.traits import read_traits
+from seatrial.config.gate import Traits
+from seatrial.domain.image import ImageRecord
+from seatrial.planning.claims import read_claims
+from seatrial.planning.traits import read_traits
 
 DLC = "com.amazonaws.ml.engines.sagemaker.dlc"
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from seatrial.aws.account import Account
+from seatrial.aws.names import Names
 from seatrial.cli.checkup.quotas import check_quotas, likely_plans
 from seatrial.cli.checkup.registry import check_replicas, check_replication, check_repository
 from seatrial.cli.checkup.trying import trying
-from seatrial.model.case import Plan
-from seatrial.model.catalog import Catalog
-from seatrial.model.names import Names
+from seatrial.config.catalog import Catalog
+from seatrial.domain.case import Plan
 from seatrial.report.diagnosis import Diagnosis, State
 
 _DEFAULT_QUALIFIER = "hnb659fds"

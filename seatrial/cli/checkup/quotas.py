@@ -7,12 +7,12 @@ from functools import partial
 from seatrial.aws.account import Account, Quota
 from seatrial.aws.images import EcrImages
 from seatrial.cli.checkup.trying import unchecked
-from seatrial.model.case import Case, Plan
-from seatrial.model.catalog import Catalog
-from seatrial.model.errors import Refused, Unavailable
-from seatrial.model.image import ImageRecord, ImageRef
+from seatrial.config.catalog import Catalog
+from seatrial.domain.case import Case, Plan
+from seatrial.domain.errors import Refused, Unavailable
+from seatrial.domain.image import ImageRecord, ImageRef
+from seatrial.planning.select import plan_for
 from seatrial.report.diagnosis import Diagnosis, State
-from seatrial.suites.select import plan_for
 
 ALL_TYPES = "Number of instances across all training jobs"
 _NEWEST_IMAGES = 10

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from seatrial.aws.account import Account
-from seatrial.model.config import Config
+from seatrial.config.gate import Config
 from seatrial.report.diagnosis import Diagnosis, State
 
 _ADOPT = "cdk deploy --all --import-existing-resources"

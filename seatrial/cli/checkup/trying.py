@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from seatrial.model.errors import Refused, Unavailable
+from seatrial.domain.errors import Refused, Unavailable
 from seatrial.report.diagnosis import Diagnosis, State
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from seatrial.model.image import ImageRef
+from seatrial.domain.image import ImageRef
 from seatrial.offline.hosts import HostJob
 from seatrial.offline.hosts.choice import demo_hosts
 from seatrial.offline.session import OfflineGate, Progress, as_offline_errors, offline_gate

@@ -27,8 +27,8 @@ class Client(PipelineApi):
 
     def create_training_job(self, **request: Any) -> Response:
         self.region.receive("CreateTrainingJob")
-        job, fate = self.region.create_job(request)
-        if fate.outcome == "lost-response":
+        job, scripted = self.region.create_job(request)
+        if scripted.outcome == "lost-response":
             raise errors.lost_response("CreateTrainingJob")
         return {"TrainingJobArn": job.arn}
 

@@ -16,13 +16,13 @@ from seatrial.offline.hosts.job import Hosts
 from seatrial.offline.sagemaker import errors
 from seatrial.offline.sagemaker.admission import admit
 from seatrial.offline.sagemaker.client import Client
-from seatrial.offline.sagemaker.fate import Fate
 from seatrial.offline.sagemaker.hosted import HostedRunner, Machine
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.permissions import Caller, Permissions
 from seatrial.offline.sagemaker.pipeline import Pipeline
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scenario import Scenario
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.service import SageMaker
 from seatrial.offline.sagemaker.validation import service_model, validate
 from seatrial.offline.sagemaker.wire import Server
@@ -52,13 +52,13 @@ class Endpoint:
         self._permissions = Permissions(emulator, _ACCOUNT)
         self._lock = Lock()
         self._closing = Event()
-        self._fate_of = Scenario().player()
+        self._outcome_of = Scenario().player()
         slots = Semaphore(jobs_at_once or _cores())
         self._runner = HostedRunner(
             Machine(emulator, self._permissions, hosts, folder, slots, self._up_to_date)
         )
         conditions = Conditions(
-            fate_of=self._fate,
+            outcome_of=self._scripted,
             runner=self._runner,
             admit_step=self._admit_step,
             stop_seconds=_STOP_SECONDS,
@@ -85,7 +85,7 @@ class Endpoint:
 
     def play(self, scenario: Scenario) -> None:
         """From now on, and from its beginning."""
-        self._fate_of = scenario.player()
+        self._outcome_of = scenario.player()
 
     def jobs(self) -> list[TrainingJob]:
         with self._lock:
@@ -112,9 +112,9 @@ class Endpoint:
             with self._lock:
                 self._model.timeline.catch_up()
 
-    def _fate(self, job: TrainingJob) -> Fate:
+    def _scripted(self, job: TrainingJob) -> ScriptedOutcome:
         # A job that slips in while the endpoint closes must never get hosts.
-        return Fate("pending") if self._closing.is_set() else self._fate_of(job)
+        return ScriptedOutcome("pending") if self._closing.is_set() else self._outcome_of(job)
 
     def _answer(self, caller: Caller, operation: str, request: dict[str, Any]) -> dict[str, Any]:
         method = xform_name(operation)

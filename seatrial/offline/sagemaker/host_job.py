@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from seatrial.model.instances import devices
+from seatrial.domain.instances import devices
 from seatrial.offline.hosts.job import Channel, HostJob
 from seatrial.offline.sagemaker.job import TrainingJob
 

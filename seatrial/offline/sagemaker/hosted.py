@@ -12,7 +12,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from seatrial.model.errors import UsageError
+from seatrial.domain.errors import UsageError
 from seatrial.offline.emulator.process import Emulator
 from seatrial.offline.hosts.job import HostJob, Hosts, HostsError, JobResult, Relay
 from seatrial.offline.sagemaker import storage

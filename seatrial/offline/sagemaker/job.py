@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from math import inf
 from typing import Any, Protocol
 
-from seatrial.model.instances import accelerator_of
-from seatrial.offline.sagemaker.fate import Fate
+from seatrial.domain.instances import accelerator_of
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.timeline import Timeline
 
 CAPACITY_ERROR = (
@@ -93,13 +93,13 @@ class TrainingJob:
         end = self.timeline.now if self.ended_at is None else self.ended_at
         return max(end - self.started_at - self.unbilled_seconds, 0)
 
-    def queue(self, fate: Fate) -> None:
-        wait = inf if fate.outcome == "pending" else fate.wait
+    def queue(self, scripted: ScriptedOutcome) -> None:
+        wait = inf if scripted.outcome == "pending" else scripted.wait
         if wait > 0:
             self._enter("Pending")
         if wait > self._pending_limit:
-            fate, wait = Fate("pending-timeout"), self._pending_limit
-        self.timeline.after(wait, lambda: self._leave_queue(fate))
+            scripted, wait = ScriptedOutcome("pending-timeout"), self._pending_limit
+        self.timeline.after(wait, lambda: self._leave_queue(scripted))
 
     def train(self) -> None:
         """The image has started, and the runtime limit with it."""
@@ -139,34 +139,34 @@ class TrainingJob:
         limit = self._limits.get("MaxPendingTimeInSeconds", inf)
         return inf if accelerator_of(self.instance_type) == "cpu" else limit
 
-    def _leave_queue(self, fate: Fate) -> None:
+    def _leave_queue(self, scripted: ScriptedOutcome) -> None:
         if self.status != "InProgress":
             return
-        if fate.outcome == "pending-timeout":
+        if scripted.outcome == "pending-timeout":
             self._end("Stopped", "MaxWaitTimeExceeded")
-        elif fate.outcome in _FAILURES_WITHOUT_INSTANCES:
-            self.fail(_FAILURES_WITHOUT_INSTANCES[fate.outcome])
-        elif fate.outcome in ("failed", "stopped"):
-            self._replay(fate)
+        elif scripted.outcome in _FAILURES_WITHOUT_INSTANCES:
+            self.fail(_FAILURES_WITHOUT_INSTANCES[scripted.outcome])
+        elif scripted.outcome in ("failed", "stopped"):
+            self._replay(scripted)
         else:
             self.started_at = self.timeline.now
             self._enter("Downloading")
-            if fate.outcome == "pull-error":
+            if scripted.outcome == "pull-error":
                 self.fail(PULL_ERROR)
             else:
                 self._runner.start(self)
 
-    def _replay(self, fate: Fate) -> None:
-        """Goes straight to the fate's phase and ends there. No script runs."""
-        if fate.during != "pending":
+    def _replay(self, scripted: ScriptedOutcome) -> None:
+        """Goes straight to the scripted's phase and ends there. No script runs."""
+        if scripted.during != "pending":
             self.started_at = self.timeline.now
             self._enter("Downloading")
-        if fate.during == "training":
+        if scripted.during == "training":
             self._enter("Training")
-        if fate.outcome == "failed":
-            self.fail(fate.text)
+        if scripted.outcome == "failed":
+            self.fail(scripted.text)
         else:
-            self._end("Stopped", fate.text)
+            self._end("Stopped", scripted.text)
 
     def _overrun(self) -> None:
         if self.status == "InProgress":

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from seatrial.offline.sagemaker import errors
-from seatrial.offline.sagemaker.fate import Fate
 from seatrial.offline.sagemaker.job import Runner, TrainingJob
+from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import STOP_SECONDS, SimulatedRunner
 from seatrial.offline.sagemaker.timeline import Timeline
 
@@ -26,7 +26,7 @@ class Conditions:
     """How the service behaves. By default every job starts at once and completes in 10 minutes."""
 
     # Asked once for each request that is valid, has a new name, and is within rates and quotas.
-    fate_of: Callable[[TrainingJob], Fate] = lambda job: Fate()
+    outcome_of: Callable[[TrainingJob], ScriptedOutcome] = lambda job: ScriptedOutcome()
     runner: Runner = field(default_factory=SimulatedRunner)
     # Takes a region, a pipeline's role and the request of its step, and may refuse it.
     admit_step: Callable[[str, str, Mapping[str, Any]], None] = lambda region, role, request: None
@@ -68,7 +68,7 @@ class Region:
             raise errors.throttled(operation)
         self._windows[operation] = (second, taken + 1)
 
-    def create_job(self, request: Mapping[str, Any]) -> tuple[TrainingJob, Fate]:
+    def create_job(self, request: Mapping[str, Any]) -> tuple[TrainingJob, ScriptedOutcome]:
         arn = self.arn(f"training-job/{request['TrainingJobName']}")
         job = TrainingJob(self.name, arn, request, self.timeline, self.conditions.runner)
         if job.name in self.jobs:
@@ -79,13 +79,13 @@ class Region:
                 f"training job with this name already exists ({arn})",
             )
         self._check_quotas(job)
-        fate = self.conditions.fate_of(job)
-        _refuse_if_fated(job, fate)
+        scripted = self.conditions.outcome_of(job)
+        _refuse_if_scripted(job, scripted)
         self.jobs[job.name] = job
         self._held.update(job.instances)
         job.when_ended.append(lambda: self._held.subtract(job.instances))
-        job.queue(fate)
-        return job, fate
+        job.queue(scripted)
+        return job, scripted
 
     def stop_job(self, job: TrainingJob) -> None:
         job.stop(self.conditions.stop_seconds)
@@ -104,12 +104,12 @@ def _quota_name(instance_type: str) -> str:
     return f"{instance_type} for training job usage"
 
 
-def _refuse_if_fated(job: TrainingJob, fate: Fate) -> None:
+def _refuse_if_scripted(job: TrainingJob, scripted: ScriptedOutcome) -> None:
     quota, asked = _quota_name(job.instance_type), job.instance_count
-    match fate.outcome:
+    match scripted.outcome:
         case "refused":
-            status = _SERVER_ERRORS.get(fate.code, 400)
-            raise errors.error("CreateTrainingJob", fate.code, fate.text, status)
+            status = _SERVER_ERRORS.get(scripted.code, 400)
+            raise errors.error("CreateTrainingJob", scripted.code, scripted.text, status)
         case "throttled":
             raise errors.throttled("CreateTrainingJob")
         case "not-offered":

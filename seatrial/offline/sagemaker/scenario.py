@@ -9,11 +9,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import RootModel, model_validator
 
-from seatrial.model.fields import Duration, Entry, Region, did_you_mean, matching, parse_duration
-from seatrial.model.instances import INSTANCE_TYPES
-from seatrial.offline.sagemaker.fate import FATE_NAMES, Fate, FateName, Phase
+from seatrial.config.yaml_file import Document
+from seatrial.domain.fields import Duration, Entry, Region, did_you_mean, matching, parse_duration
+from seatrial.domain.instances import INSTANCE_TYPES
 from seatrial.offline.sagemaker.job import TrainingJob
-from seatrial.suites.document import Document
+from seatrial.offline.sagemaker.scripted import OUTCOME_NAMES, OutcomeName, Phase, ScriptedOutcome
 
 _REPLICA = "replica"
 _SETBACK_SECONDS = 1  # long enough to be seen as Pending first, as on AWS
@@ -22,25 +22,27 @@ _SETBACK_SECONDS = 1  # long enough to be seen as Pending first, as on AWS
 @dataclass(frozen=True)
 class Scenario:
     # By region, then by a glob of instance types. The first glob that matches decides.
-    outcomes: Mapping[str, Mapping[str, Sequence[FateName | Fate]]] = field(default_factory=dict)
+    outcomes: Mapping[str, Mapping[str, Sequence[OutcomeName | ScriptedOutcome]]] = field(
+        default_factory=dict
+    )
     replica_delays: Mapping[str, float | None] = field(default_factory=dict)  # None is never
 
-    def player(self) -> Callable[[TrainingJob], Fate]:
+    def player(self) -> Callable[[TrainingJob], ScriptedOutcome]:
         """Plays the scenario from its beginning."""
         asked: Counter[tuple[str, str]] = Counter()
 
-        def fate_of(job: TrainingJob) -> Fate:
+        def outcome_of(job: TrainingJob) -> ScriptedOutcome:
             for glob, outcomes in self.outcomes.get(job.region, {}).items():
                 if fnmatchcase(job.instance_type, glob):
                     outcome = outcomes[min(asked[job.region, glob], len(outcomes) - 1)]
                     asked[job.region, glob] += 1
-                    if isinstance(outcome, Fate):
+                    if isinstance(outcome, ScriptedOutcome):
                         return outcome
                     starts = outcome in ("ok", "lost-response")
-                    return Fate(outcome, 0 if starts else _SETBACK_SECONDS)
-            return Fate()
+                    return ScriptedOutcome(outcome, 0 if starts else _SETBACK_SECONDS)
+            return ScriptedOutcome()
 
-        return fate_of
+        return outcome_of
 
 
 class _File(RootModel[dict[Region, dict[str, object] | None]]):
@@ -73,15 +75,15 @@ class _Replay(Entry):
         return self
 
     @property
-    def fate(self) -> Fate:
+    def scripted(self) -> ScriptedOutcome:
         wait = _SETBACK_SECONDS if self.pending is None else self.pending
         if self.refused:
-            return Fate("refused", text=self.message, code=self.refused)
+            return ScriptedOutcome("refused", text=self.message, code=self.refused)
         if self.failed is not None:
-            return Fate("failed", wait, self.failed, during=self.during)
+            return ScriptedOutcome("failed", wait, self.failed, during=self.during)
         if self.stopped:
-            return Fate("stopped", wait, self.stopped, during=self.during)
-        return Fate("ok", wait)
+            return ScriptedOutcome("stopped", wait, self.stopped, during=self.during)
+        return ScriptedOutcome("ok", wait)
 
 
 def load_scenario(path: Path) -> Scenario:
@@ -89,7 +91,7 @@ def load_scenario(path: Path) -> Scenario:
     document = Document.read(path)
     if document.data is None:
         return Scenario()
-    outcomes: dict[str, dict[str, Sequence[FateName | Fate]]] = {}
+    outcomes: dict[str, dict[str, Sequence[OutcomeName | ScriptedOutcome]]] = {}
     delays: dict[str, float | None] = {}
     for region, entries in document.parse(_File).root.items():
         globs = outcomes[region] = {}
@@ -124,19 +126,25 @@ def _check_glob(document: Document, where: tuple[str, str], earlier: list[str]) 
         raise document.error(where, cause)
 
 
-def _outcomes(document: Document, where: tuple[str, str], value: object) -> list[FateName | Fate]:
+def _outcomes(
+    document: Document, where: tuple[str, str], value: object
+) -> list[OutcomeName | ScriptedOutcome]:
     if value in (None, []):
-        raise document.error(where, f"give an outcome or a list of them: {', '.join(FATE_NAMES)}.")
+        raise document.error(
+            where, f"give an outcome or a list of them: {', '.join(OUTCOME_NAMES)}."
+        )
     if not isinstance(value, list):
         return [_outcome(document, where, value)]
     return [_outcome(document, (*where, index), item) for index, item in enumerate(value)]
 
 
-def _outcome(document: Document, where: tuple[str | int, ...], value: object) -> FateName | Fate:
+def _outcome(
+    document: Document, where: tuple[str | int, ...], value: object
+) -> OutcomeName | ScriptedOutcome:
     if isinstance(value, dict):
-        return document.parse(_Replay, where).fate
-    for name in FATE_NAMES:
+        return document.parse(_Replay, where).scripted
+    for name in OUTCOME_NAMES:
         if str(value).lower() == name:
             return name
-    hint = did_you_mean(str(value), FATE_NAMES) or f" Choose from: {', '.join(FATE_NAMES)}."
+    hint = did_you_mean(str(value), OUTCOME_NAMES) or f" Choose from: {', '.join(OUTCOME_NAMES)}."
     raise document.error(where, f'unknown outcome "{value}".{hint}')

@@ -7,8 +7,8 @@ from typing import Any
 import botocore.session
 from botocore.model import ServiceModel
 
+from seatrial.config.request_fields import faults_in
 from seatrial.offline.sagemaker import errors
-from seatrial.suites.overlay import faults_in
 
 
 @cache

@@ -1,0 +1,99 @@
+"""The results table, in memory. Like DynamoDB for days on end, it keeps rows that have expired."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from seatrial.domain.errors import Conflict, OverBudget
+from seatrial.domain.ports import R
+from seatrial.domain.rows import Balance, Charge, Row
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self._groups: defaultdict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+        self._open: defaultdict[str, dict[tuple[str, str], Any]] = defaultdict(dict)
+        # Most reads repeat the one before. By group and prefix, until the group is written.
+        self._found: defaultdict[tuple[str, str], dict[str, list[Any]]] = defaultdict(dict)
+        self.counters: dict[str, Balance] = {}
+
+    def get(self, kind: type[R], group: str, name: str) -> R | None:
+        row: R | None = self._groups[kind.kind, group].get(name)
+        return row
+
+    def rows(self, kind: type[R], group: str, prefix: str = "") -> list[R]:
+        rows = self._groups[kind.kind, group]
+        found = self._found[kind.kind, group]
+        if prefix not in found:
+            found[prefix] = [rows[name] for name in sorted(rows) if name.startswith(prefix)]
+        return list(found[prefix])
+
+    def open_rows(self, kind: type[R]) -> list[R]:
+        return list(self._open[kind.kind].values())
+
+    def recent(self, kind: type[R]) -> Iterator[R]:
+        listed = [row for row in self.all(kind) if row.listed_at is not None]
+        return iter(sorted(listed, key=lambda row: row.listed_at or 0, reverse=True))
+
+    def all(self, kind: type[R]) -> list[R]:
+        """Every row of a kind. No step can ask this of the real table."""
+        groups = (rows for (name, _), rows in self._groups.items() if name == kind.kind)
+        return [row for rows in groups for row in rows.values()]
+
+    def commit(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
+        if len({(row.kind, row.key) for row in rows}) < len(rows):
+            raise ValueError("a commit may write a row only once")
+        for row in rows:
+            group, name = row.key
+            stored = self._groups[row.kind, group].get(name)
+            if (stored.revision if stored else None) != (row.revision or None):
+                raise Conflict(f"{row.kind} {' '.join(row.key)} changed since it was read")
+        self.counters.update(self._charged(charges))
+        for row in rows:
+            self._store(_revised(row))
+
+    def put(self, row: Row) -> None:
+        self._store(row)
+
+    def delete(self, row: Row) -> None:
+        group, name = row.key
+        self._groups[row.kind, group].pop(name, None)
+        self._forget_reads(row.kind, group, name)
+        self._open[row.kind].pop(row.key, None)
+
+    def balance(self, counter: str) -> Balance:
+        return self.counters.get(counter) or Balance()
+
+    def _store(self, row: Row) -> None:
+        group, name = key = row.key
+        self._groups[row.kind, group][name] = row
+        self._forget_reads(row.kind, group, name)
+        if row.is_open:
+            self._open[row.kind][key] = row
+        else:
+            self._open[row.kind].pop(key, None)
+
+    def _forget_reads(self, kind: str, group: str, name: str) -> None:
+        found = self._found[kind, group]
+        for prefix in [prefix for prefix in found if name.startswith(prefix)]:
+            del found[prefix]
+
+    def _charged(self, charges: Sequence[Charge]) -> dict[str, Balance]:
+        after: dict[str, Balance] = {}
+        for charge in charges:
+            held = after.get(charge.counter) or self.balance(charge.counter)
+            after[charge.counter] = Balance(
+                held.reserved + charge.reserved, held.spent + charge.spent
+            )
+        for charge in charges:
+            held = after[charge.counter]
+            if charge.limit is not None and held.reserved + held.spent > charge.limit:
+                raise OverBudget(charge.counter)
+        return after
+
+
+def _revised(row: Row) -> Row:
+    """What `dataclasses.replace` would give, in a tenth of the time."""
+    revised = object.__new__(type(row))
+    revised.__dict__.update(row.__dict__, revision=row.revision + 1)
+    return revised

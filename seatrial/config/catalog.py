@@ -1,0 +1,68 @@
+"""The configuration and its suites, compiled: what a plan is made from."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+
+from seatrial.config.gate import Config, InstanceChoice
+from seatrial.config.suite import Given, When
+from seatrial.domain.case import Case, Package, RunLimits
+from seatrial.domain.value import Value
+
+
+class Candidate(Value):
+    """A case before it has met an image, which settles its instance type and its processes."""
+
+    case: Case
+    when: tuple[When, ...] = ()
+    instance_type: InstanceChoice
+    processes_per_host: int | None = None
+    waits_for: tuple[str, ...] = ()  # case globs or suites
+    given: tuple[Given, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class Suite(Value):
+    """A suite whose folders have become packages."""
+
+    name: str
+    candidates: tuple[Candidate, ...] = ()
+
+    @property
+    def packages(self) -> tuple[Package, ...]:
+        return tuple(dict.fromkeys(p for each in self.candidates for p in each.case.packages))
+
+
+class Catalog(Value):
+    """In `config`, each rule's `suites` has become the ids of the cases that it names."""
+
+    config: Config
+    suites: dict[str, Suite]
+
+    @property
+    def repositories(self) -> tuple[str, ...]:
+        return tuple(self.config.repositories)
+
+    @property
+    def limits(self) -> RunLimits:
+        return RunLimits(**{name: getattr(self.config, name) for name in RunLimits.model_fields})
+
+    def candidates(self) -> Iterator[Candidate]:
+        for suite in self.suites.values():
+            yield from suite.candidates
+
+    def data_uris(self, region: str) -> tuple[str, ...]:
+        """The S3 prefixes of the cases' channels in a region, which the jobs' roles must read."""
+        channels = (channel for c in self.candidates() for channel in c.case.channels.values())
+        return tuple(sorted({channel.s3[region] for channel in channels if region in channel.s3}))
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the rules and the cases: the same with and without the SDK's parts."""
+        rules = self.config.model_dump(mode="json", include={"repositories"}, exclude_defaults=True)
+        selection = {"when", "instance_type", "processes_per_host", "waits_for", "given"}
+        cases = [
+            (each.case.fingerprint, each.model_dump(include=selection, exclude_defaults=True))
+            for each in self.candidates()
+        ]
+        return hashlib.sha256(json.dumps([rules, cases], sort_keys=True).encode()).hexdigest()

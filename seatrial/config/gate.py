@@ -1,0 +1,257 @@
+"""The configuration file, seatrial.yaml."""
+
+import re
+from collections.abc import Mapping
+from string import Formatter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
+
+from seatrial.domain.fields import (
+    Count,
+    Dollars,
+    Duration,
+    Entry,
+    Globs,
+    Region,
+    Regions,
+    did_you_mean,
+    matching,
+    one_or_many,
+)
+from seatrial.domain.image import REPOSITORY, TAG, VERSION, Accelerator
+from seatrial.domain.instances import InstanceType, known_type
+
+MAX_CAPACITY_WAIT = 12 * 3600
+# The words that name a framework in a rule, a label or a tag.
+FRAMEWORKS = {
+    "pytorch": "pytorch",
+    "torch": "pytorch",
+    "tensorflow": "tensorflow",
+    "xgboost": "xgboost",
+    "chainer": "chainer",
+}
+PROMOTION_FIELDS = ("framework", "version", "accelerator", "tag")
+_MAX_REGIONS = 26  # home, and the 25 destinations that ECR replicates to
+_MAX_TAGS = 40  # of SageMaker's 50; the gate adds its own
+_MAX_VARIABLE = 512  # characters in the value of a job's environment variable
+_TAG_TEXT = r"[\w .:/=+@-]"
+
+
+def _one_type_for_all(value: Any) -> Any:
+    return {"any": known_type(value)} if isinstance(value, str) else value
+
+
+InstanceChoice = Annotated[
+    dict[Accelerator | Literal["any"], InstanceType],
+    Field(min_length=1),
+    BeforeValidator(
+        _one_type_for_all, json_schema_input_type=InstanceType | dict[Accelerator, InstanceType]
+    ),
+]
+"""An instance type for each accelerator that an image may have, or one for any."""
+
+
+def _promotion_template(template: str) -> str:
+    if template.lower() in ("true", "false"):
+        raise ValueError('name the tag to give, such as "{version}-stable", or leave the key out.')
+    try:
+        fields = [field for _, field, _, _ in Formatter().parse(template) if field is not None]
+    except ValueError:
+        raise ValueError(f'"{template}" has an unmatched brace.') from None
+    for field in fields:
+        if field not in PROMOTION_FIELDS:
+            choices = " It may use " + ", ".join(f"{{{name}}}" for name in PROMOTION_FIELDS) + "."
+            hint = did_you_mean(field, PROMOTION_FIELDS) or choices
+            raise ValueError(f"unknown placeholder {{{field}}}.{hint}")
+    if not re.fullmatch(TAG, re.sub(r"\{\w+\}", "x", template)):
+        raise ValueError(f'"{template}" cannot make a tag: use letters, digits, ".", "_" and "-".')
+    return template
+
+
+def _own_tag_key(key: str) -> str:
+    if key.lower().startswith(("aws:", "seatrial:")):
+        raise ValueError(f'the prefix of "{key}" is reserved.')
+    return key
+
+
+def _framework(name: str) -> str:
+    return FRAMEWORKS.get(name.lower(), name.lower())
+
+
+def _fits_a_variable(globs: tuple[str, ...]) -> tuple[str, ...]:
+    if len(",".join(globs)) > _MAX_VARIABLE:
+        raise ValueError(f"the names together are over {_MAX_VARIABLE} characters. Use globs.")
+    return globs
+
+
+Framework = Annotated[str, Field(max_length=64), AfterValidator(_framework)]
+PackageGlobs = Annotated[
+    tuple[Annotated[str, matching(r"[\w.*?-]+", "the name of a package, or a glob")], ...],
+    AfterValidator(_fits_a_variable),
+    one_or_many(str),
+]
+TagKey = Annotated[
+    str,
+    matching(f"{_TAG_TEXT}{{1,128}}", "a tag key: up to 128 letters, digits, spaces or _.:/=+-@"),
+    AfterValidator(_own_tag_key),
+]
+TagValue = Annotated[
+    str,
+    matching(f"{_TAG_TEXT}{{0,256}}", "a tag value: up to 256 letters, digits, spaces or _.:/=+-@"),
+]
+
+
+class Traits(Entry):
+    framework: Framework | None = Field(None, description="Such as pytorch or tensorflow.")
+    version: Annotated[str, matching(VERSION, "a version, such as 2.9")] | None = Field(
+        None, description="The framework's version."
+    )
+    accelerator: Accelerator | None = Field(None, description="What the image was built for.")
+
+
+class Rule(Entry):
+    tags: Globs = Field(("*",), min_length=1, description="Globs for the tags that the rule takes.")
+    suites: Annotated[Globs, Field(min_length=1)] | None = Field(
+        None, description="Suites, case globs or suite files. Default: the framework's suites."
+    )
+    traits: Traits = Field(Traits(), description="What the images are, whatever they say.")
+    instance_types: dict[str, InstanceChoice] = Field(
+        {}, description="Other instance types, by case glob. The first that matches counts."
+    )
+    promote: Annotated[str, AfterValidator(_promotion_template)] | None = Field(
+        None, description='The tag that a complete pass on AWS gives, such as "{version}-stable".'
+    )
+    promote_without_accelerator: bool = Field(
+        False, description="Promote a GPU or Neuron image although no case runs on one."
+    )
+    health_first: bool = Field(
+        True, description="Accelerated cases wait for the health suite, and need it to pass."
+    )
+    ignore_packages: PackageGlobs = Field(
+        (), description="Packages that the health suite leaves out, by name or glob."
+    )
+    create: bool = Field(False, description="Create the repository. Default: it exists already.")
+
+
+def _rules(value: Any) -> Any:
+    return [rule or {} for rule in value] if isinstance(value, list | tuple) else [value or {}]
+
+
+Rules = Annotated[
+    tuple[Rule, ...],
+    Field(min_length=1),
+    BeforeValidator(_rules, json_schema_input_type=Rule | list[Rule] | None),
+]
+Subnet = Annotated[str, matching(r"subnet-[0-9a-f]+", "the id of a subnet")]
+SecurityGroup = Annotated[str, matching(r"sg-[0-9a-f]+", "the id of a security group")]
+KeyArn = Annotated[
+    str, matching(r"arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/[\w-]+", "the ARN of a KMS key")
+]
+RoleArn = Annotated[
+    str, matching(r"arn:[a-z-]+:iam::\d{12}:role/[\w+=,.@/-]+", "the ARN of an IAM role")
+]
+Policy = Annotated[
+    str,
+    matching(
+        r"(arn:[a-z-]+:iam::(\d{12}|aws):policy/)?[\w+=,.@/-]+", "the name or ARN of an IAM policy"
+    ),
+]
+GateName = Annotated[
+    str,
+    matching(
+        r"(?=.{1,24}$)[a-z][a-z0-9]*(-[a-z0-9]+)*",
+        "a name of up to 24 lower-case letters, digits and single hyphens",
+    ),
+]
+LogRetention = Literal[1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1827, 3653]
+Repository = Annotated[str, matching(REPOSITORY, "the name of an ECR repository")]
+Qualifier = Annotated[str, matching(r"[A-Za-z0-9_-]{1,10}", "up to 10 letters or digits")]
+
+
+class RegionConfig(Entry):
+    subnets: Annotated[tuple[Subnet, ...], one_or_many(str)] = Field(
+        (), max_length=16, description="Run jobs in these subnets."
+    )
+    security_groups: Annotated[tuple[SecurityGroup, ...], one_or_many(str)] = Field(
+        (), max_length=5, description="They must let a job's hosts reach each other."
+    )
+    kms_key: KeyArn | None = Field(None, description="Encrypts the bucket and the jobs' volumes.")
+
+    @model_validator(mode="after")
+    def _whole_network(self) -> Self:
+        if bool(self.subnets) != bool(self.security_groups):
+            raise ValueError("SageMaker needs both subnets and security_groups, or neither.")
+        return self
+
+
+class Config(Entry):
+    name: GateName = Field("seatrial", description="Starts the name of every resource.")
+    regions: Regions = Field(
+        min_length=1, max_length=_MAX_REGIONS, description="Where jobs may run. The first is home."
+    )
+    repositories: dict[Repository, Rules] = Field(
+        min_length=1, description="For each ECR repository, a rule or a list of rules."
+    )
+    capacity_wait: Duration = Field(
+        4 * 3600, description="How long a case may look for capacity. Default 4h, offline 60s."
+    )
+    budget: Dollars = Field(150, description="The most that one run may spend, in US dollars.")
+    daily_budget: Dollars = Field(500, description="The most that all runs may spend in a day.")
+    fail_fast: bool = Field(False, description="Stop a run's other cases at its first failure.")
+    prices: dict[InstanceType, Dollars] = Field(
+        {}, description="US dollars an hour, for instance types whose price is missing or wrong."
+    )
+    replication: Literal["managed", "existing"] = Field(
+        "managed", description="Choose existing if the registry's rules have another owner."
+    )
+    per_region: dict[Region, RegionConfig] = Field(
+        {}, description="A network and a KMS key for each region."
+    )
+    tags: dict[TagKey, TagValue] = Field(
+        {}, max_length=_MAX_TAGS, description="Put on every resource and every job."
+    )
+    permissions_boundary: Policy | None = Field(None, description="Set on every role.")
+    job_role: RoleArn | None = Field(None, description="Jobs run as this role, not the gate's.")
+    bootstrap_qualifier: Qualifier | None = Field(
+        None, description="The qualifier that was given to cdk bootstrap."
+    )
+    log_retention_days: LogRetention = Field(90, description="For the gate's own logs.")
+    evidence_retention_days: Count = Field(
+        90, description="For what jobs leave in the gate's buckets."
+    )
+
+    @field_validator("capacity_wait")
+    @classmethod
+    def _bounded_wait(cls, seconds: float) -> float:
+        if not 0 < seconds <= MAX_CAPACITY_WAIT:
+            raise ValueError("must be more than 0s and at most 12h.")
+        return seconds
+
+    @field_serializer("capacity_wait")
+    def _wait_with_unit(self, seconds: float) -> str:
+        return f"{seconds:f}s"
+
+    @property
+    def home(self) -> str:
+        return self.regions[0]
+
+    @property
+    def created_repositories(self) -> tuple[str, ...]:
+        return tuple(
+            name for name, rules in self.repositories.items() if any(r.create for r in rules)
+        )
+
+    def site(self, region: str) -> RegionConfig:
+        return self.per_region.get(region, RegionConfig())
+
+
+def choose_type(choice: Mapping[Any, str], accelerator: Accelerator | None) -> str | None:
+    return choice.get(accelerator) or choice.get("any")

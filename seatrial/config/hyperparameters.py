@@ -1,0 +1,89 @@
+"""Which hyperparameters reach a script exactly as they were written.
+
+Up to version 5.1.2, AWS's toolkit joins the arguments into one shell command without quoting them.
+Later versions use no shell, so quotes that we added would arrive too. The image's version is not
+known when a plan is made: a value must be right under both.
+"""
+
+import json
+import re
+
+from pydantic import JsonValue
+
+from seatrial.domain.case import Case
+
+_MAX_LENGTH = 2500
+_TOOLKIT_PREFIX = "sagemaker_"
+_SET_BY_THE_GATE = {
+    "sagemaker_program": "entry_point",
+    "sagemaker_submit_directory": "source",
+    "sagemaker_mpi_num_of_processes_per_host": "processes_per_host",
+}
+_SHELL_SAFE = r"\w@%+=:,./^-"
+_TORCHRUN_OPTIONS = """
+    event-log-handler help local-addr local-ranks-filter log-dir logs-specs master-addr master-port
+    max-restarts module monitor-interval nnodes no-python node-rank nproc-per-node numa-binding
+    rdzv-backend rdzv-conf rdzv-endpoint rdzv-id redirects role run-path standalone start-method tee
+"""
+TORCHRUN_OPTIONS = {*_TORCHRUN_OPTIONS.split(), *_TORCHRUN_OPTIONS.replace("-", "_").split()}
+_REMEDY = "Pass it in `environment`, or in a file of the source."
+
+
+def why_refused(name: str, value: JsonValue, case: Case) -> str | None:
+    """The end of a sentence that starts with the hyperparameter's name."""
+    if len(name) > 256 or len(json.dumps(value)) > _MAX_LENGTH:
+        return f"is too long: SageMaker takes names of 256 and values of {_MAX_LENGTH} characters."
+    if case.launcher == "image":
+        return "has a line break." if re.search(r"[\r\n]", name + str(value)) else None
+    # torchrun reads the script's arguments too. The toolkit gives one letter one hyphen.
+    under_torchrun = case.driver == "torchrun" or (
+        case.launcher == "torch_distributed" and name[1:]
+    )
+    abbreviated = sorted(option for option in TORCHRUN_OPTIONS if option.startswith(name))
+    if under_torchrun and len(abbreviated) > 1 and name not in abbreviated:
+        return f"would stop torchrun, which takes it as short for --{abbreviated[0]}. Rename it."
+    if case.launcher == "model_trainer":
+        return _refused_by_drivers(name, value)
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        return 'needs a name of letters, digits and "_.-", without leading hyphens.'
+    if name in _SET_BY_THE_GATE:
+        return f'is set by the gate. Use "{_SET_BY_THE_GATE[name]}".'
+    if name.startswith(_TOOLKIT_PREFIX):
+        # The toolkit reads these itself, and splits its options at spaces.
+        return _unsafe(value, f" {_SHELL_SAFE}") if isinstance(value, str) else None
+    return _refused_by_toolkit(value)
+
+
+def _refused_by_toolkit(value: JsonValue) -> str | None:
+    if value is None or value == "":
+        return "is empty, and AWS's toolkit would drop it from the script's arguments."
+    if isinstance(value, list | dict):
+        return f"is a list or a mapping, which AWS's toolkit would rewrite. {_REMEDY}"
+    if value == ":":
+        return f"is a lone colon, which ends mpirun's command. {_REMEDY}"
+    return _unsafe(value, _SHELL_SAFE) if isinstance(value, str) else None
+
+
+def _unsafe(value: str, safe: str) -> str | None:
+    if found := re.search(f"[^{safe}]", value):
+        what = "a space" if found[0] == " " else f"the character {found[0]!r}"
+        return f"has {what}, and AWS's toolkit hands it to a shell unquoted. {_REMEDY}"
+    return None
+
+
+def _refused_by_drivers(name: str, value: JsonValue) -> str | None:
+    """The SDK's drivers export each value in single quotes, and decode it as JSON twice."""
+    if not re.fullmatch(r"\w[\w-]*", name, re.ASCII):
+        return 'needs a name of ASCII letters, digits, "_" and "-" under model_trainer.'
+    if "'" in json.dumps(value):
+        return f"has a single quote, which ends the quoting of the SDK's drivers. {_REMEDY}"
+    if not isinstance(value, str):
+        return None
+    if re.search(r"[\x00-\x1f]|\$\{local_rank\}", value) or value == ":":
+        return f"has a control character or a sign that torchrun or mpirun acts on. {_REMEDY}"
+    try:
+        decoded = json.loads(value)
+    except ValueError:
+        return None
+    passed = decoded if isinstance(decoded, str) else json.dumps(decoded)
+    return None if passed == value else f"would be rewritten as {passed} by the SDK. {_REMEDY}"

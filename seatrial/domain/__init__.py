@@ -1,0 +1,1 @@
+"""Typed values, rows and ports. Imports nothing else of Seatrial."""

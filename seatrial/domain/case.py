@@ -1,0 +1,275 @@
+"""A case as a plan freezes it: everything needed to run and judge it, and nothing to look up."""
+
+import hashlib
+import json
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import Field, JsonValue
+
+from seatrial.domain.expect import Expect
+from seatrial.domain.image import Accelerator, Image
+from seatrial.domain.instances import accelerator_of
+from seatrial.domain.value import Value
+
+Launcher = Literal[
+    "process",
+    "torch_distributed",
+    "mpi",
+    "pytorch_ddp",
+    "smdataparallel",
+    "pytorch_xla",
+    "chainer",
+    "model_trainer",
+    "image",
+]
+Driver = Literal["torchrun", "mpi", "basic"]
+Distribution = Literal["FullyReplicated", "ShardedByS3Key"]
+InputMode = Literal["File", "FastFile", "Pipe"]
+
+# Any other parameter of a pipeline feeds the hyperparameter of its name.
+PIPELINE_PARAMETERS = (
+    "InstanceCount",
+    "InstanceType",
+    "EntryPoint",
+    "SourceDir",
+    "OutputPath",
+    "CheckpointS3Uri",
+)
+MAX_CASES_IN_A_RUN = 500
+# Billed past the runtime limit at worst: the two minutes' grace after SIGTERM, and the upload.
+_BILLED_PAST_TIMEOUT = 600
+_AWS_ONLY_LAUNCHERS = {
+    "pytorch_ddp": "the SMDataParallel runner needs AWS's GPU instances and a closed library",
+    "smdataparallel": "the SMDataParallel runner needs AWS's GPU instances and a closed library",
+    "pytorch_xla": "the PyTorchXLA runner needs GPUs",
+}
+
+
+class Package(Value):
+    """A folder as a deterministic .tar.gz, known by the hash of the tar before compression."""
+
+    sha256: str
+    unpacked: bool = False  # staged as loose files, for a channel that is not a source archive
+
+
+class Channel(Value):
+    """Input data: a local folder, or a URI in S3 for each region that has it."""
+
+    package: Package | None = None
+    s3: dict[str, str] = {}
+    content_type: str | None = None
+    distribution: Distribution = "FullyReplicated"
+    input_mode: InputMode = "File"
+
+
+class Execution(Value):
+    """How one execution of a pipeline differs from its case."""
+
+    source: Package | None = None
+    entry_point: str | None = None
+    hyperparameters: dict[str, JsonValue] = {}
+    expect: Expect | None = None
+
+
+class Pipeline(Value):
+    parameters: tuple[str, ...] = ()
+    output_path: tuple[str, ...] = ()  # joined under OutputPath; "{Name}" stands for a parameter
+    executions: tuple[Execution, ...] = (Execution(),)
+
+
+class Debugger(Value):
+    rules: dict[str, dict[str, str]] = {}  # built-in rules, each with its parameters
+    profiler_interval_ms: int | None = None
+
+
+class SdkParts(Value):
+    """What the SageMaker SDK makes of a definition at synth, so that no Lambda needs the SDK."""
+
+    drivers: Package | None = None
+    parameters: tuple[dict[str, JsonValue], ...] = ()  # as the pipeline declares them
+    references: dict[str, JsonValue] = {}  # the expression for each parameter
+    output_path: JsonValue = None  # the Join
+    rules: tuple[dict[str, JsonValue], ...] = ()  # DebugRuleConfigurations without their image
+    rule_images: dict[str, str] = {}  # by region
+    collections: tuple[dict[str, JsonValue], ...] = ()  # the tensors that the rules read
+
+
+class InstanceGroup(NamedTuple):
+    name: str
+    instance_type: str
+    instance_count: int
+
+
+class Case(Value):
+    id: str
+    accelerator: Accelerator  # what the instance type has, and so what the ranks must have used
+    instance_type: str
+    instance_count: int = 1
+    processes_per_host: int = 1
+    launcher: Launcher = "process"
+    source: Package | None = None
+    entry_point: str | None = None
+    hyperparameters: dict[str, JsonValue] = {}
+    environment: dict[str, str] = {}
+    timeout: int = 1800  # seconds, for each job
+    network: bool = False
+    expect: Expect = Expect()
+    driver: Driver | None = None  # for the model_trainer launcher
+    channels: dict[str, Channel] = {}
+    checkpoints: str | None = None  # the folder on each host that SageMaker copies to S3
+    volume_size: int = 30  # GB
+    regions: tuple[str, ...] | None = None  # None: any
+    request: dict[str, JsonValue] = {}  # laid over the CreateTrainingJob request
+    pipeline: Pipeline | None = None
+    debugger: Debugger | None = None
+    aws_only: str | None = None  # the suite's own reason for `needs_aws`
+    cpu_stands_in: bool = False  # tells the script; the checks ask the deployment
+    image_version: str | None = None  # only if a check compares with it
+    version_inferred: bool = False  # `image_version` may be a release number, so it fails nothing
+    # Not part of the definition.
+    waits_for: tuple[str, ...] = ()  # the cases of its plan that must pass before it starts
+    hourly_price: float = 0  # US dollars for all of its instances
+    sdk: SdkParts | None = None
+
+    @property
+    def world_size(self) -> int:
+        return self.instance_count * self.processes_per_host
+
+    @property
+    def instance_groups(self) -> list[InstanceGroup]:
+        """Those that `request` names, which take the place of the one type and count."""
+        resources: Any = self.request.get("ResourceConfig", {})
+        return [
+            InstanceGroup(group["InstanceGroupName"], group["InstanceType"], group["InstanceCount"])
+            for group in resources.get("InstanceGroups", ())
+        ]
+
+    @property
+    def instance_types(self) -> list[str]:
+        return [group.instance_type for group in self.instance_groups] or [self.instance_type]
+
+    @property
+    def accelerators(self) -> set[Accelerator]:
+        """The kinds of accelerator that its instances have. Empty for a case on CPUs."""
+        return set(map(accelerator_of, self.instance_types)) - {"cpu"}
+
+    @property
+    def executions(self) -> int:
+        """How many pipeline executions run, one after another. 0 for a plain job."""
+        return len(self.pipeline.executions) if self.pipeline else 0
+
+    def execution(self, index: int) -> "Case":
+        """The case as one execution of its pipeline runs it. A plain job has only itself."""
+        if not self.pipeline:
+            return self
+        execution = self.pipeline.executions[index]
+        return self.replace(
+            source=execution.source or self.source,
+            entry_point=execution.entry_point or self.entry_point,
+            hyperparameters=self.hyperparameters | execution.hyperparameters,
+            expect=execution.expect or self.expect,
+        )
+
+    @property
+    def jobs(self) -> tuple["Case", ...]:
+        """The case as each of its jobs runs it."""
+        return tuple(self.execution(index) for index in range(max(self.executions, 1)))
+
+    def replace(self, **changes: object) -> Self:
+        """Unlike `model_copy`, this does not carry over a fingerprint that is no longer true."""
+        changed = self.model_copy(update=changes)
+        changed.__dict__.pop("fingerprint", None)
+        return changed
+
+    @property
+    def packages(self) -> tuple[Package, ...]:
+        """All that must be staged in a region before the case can run there."""
+        packages = [
+            *(job.source for job in self.jobs),
+            *(channel.package for channel in self.channels.values()),
+            self.sdk.drivers if self.sdk else None,
+        ]
+        return tuple(dict.fromkeys(package for package in packages if package))
+
+    @property
+    def needs_sdk(self) -> bool:
+        return bool(self.driver or self.pipeline or self.debugger)
+
+    @property
+    def needs_aws(self) -> str | None:
+        """Why the case cannot run offline, if it cannot."""
+        if self.aws_only:
+            return self.aws_only
+        if self.debugger and self.debugger.rules:
+            return "Debugger's rules are closed code"
+        return _AWS_ONLY_LAUNCHERS.get(self.launcher)
+
+    def unfit(self, region: str) -> str | None:
+        """Why the definition rules a region out (its `regions`, or no data there), if it does."""
+        if self.regions is not None and region not in self.regions:
+            return f"the case runs only in {', '.join(self.regions)}"
+        for name, channel in self.channels.items():
+            if channel.s3 and region not in channel.s3:
+                return f'the channel "{name}" has no data there'
+        if self.sdk and self.sdk.rules and region not in self.sdk.rule_images:
+            return "Debugger has no image for its rules there"
+        return None
+
+    @property
+    def max_cost(self) -> float:
+        """The most that one attempt can cost, in US dollars."""
+        seconds = (self.timeout + _BILLED_PAST_TIMEOUT) * max(self.executions, 1)
+        return self.hourly_price * seconds / 3600
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the definition. Defaults are left out, so a new field changes no old hash."""
+        derived = {"waits_for", "hourly_price", "sdk"}
+        definition = self.model_dump(mode="json", exclude=derived, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()
+
+
+class NotSelected(Value):
+    id: str
+    reason: str
+    undecided: bool = Field(
+        False, description="It might apply: a trait is in doubt. The plan then cannot pass."
+    )
+
+
+class RunLimits(Value):
+    """The configuration that a run keeps, whatever is deployed while it goes on."""
+
+    regions: tuple[str, ...]
+    capacity_wait: float  # seconds
+    budget: float
+    daily_budget: float
+    fail_fast: bool = False
+
+
+class Plan(Value):
+    image: Image
+    limits: RunLimits
+    cases: tuple[Case, ...] = ()
+    not_selected: tuple[NotSelected, ...] = ()
+    partial: bool = False  # narrowed or altered by hand, so it never stands as the image's pass
+    promote_to: str | None = None  # the tag that a complete pass on AWS gives the digest
+    why_empty: str = ""  # for a plan with no cases: the cause, and how to mend it
+    why_undecided: str = ""  # why it cannot pass although it has cases, and how to mend that
+    accelerators: tuple[Accelerator, ...] = ()  # those that the image claims
+    warnings: tuple[str, ...] = ()
+
+    def id(self, *, fresh: bool = False) -> str:
+        """Repeats and aliases share it. A partial or undecided plan has one of its own."""
+        kind = "fresh" if fresh else "partial" if self.partial else "complete"
+        definitions = sorted(case.fingerprint for case in self.cases)
+        undecided = sorted(each.id for each in self.not_selected if each.undecided)
+        doubts = ["undecided", *undecided] if self.why_undecided else []
+        parts = [self.image.repository, self.image.digest or "", kind, *definitions, *doubts]
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:12]
+
+    @property
+    def max_cost(self) -> float:
+        """US dollars, if every case runs to its timeout. Only `budget` bounds further attempts."""
+        return sum(case.max_cost for case in self.cases)

@@ -1,0 +1,83 @@
+"""Rows that belong to a digest or a tag, and so outlive any one run."""
+
+from dataclasses import dataclass
+
+from seatrial.domain.case import Case
+from seatrial.domain.rows import Row
+from seatrial.domain.verdict import RanOn, Verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class CachedVerdict(Row):
+    """A pass or a failure of one definition on one digest. Only a failure replaces a pass."""
+
+    kind = "finding"
+
+    digest: str
+    name: str
+    verdict: Verdict
+    run_id: str
+    case_id: str
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.digest, self.name
+
+    @staticmethod
+    def name_for(case: Case, ran_on: RanOn) -> str:
+        return f"{case.fingerprint}#{ran_on}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Waiver(Row):
+    kind = "waiver"
+
+    digest: str
+    case_id: str
+    reason: str
+    author: str
+    created_at: float
+    until: float
+    # What it covers. Both are None in rows that were written before they were recorded.
+    verdict: Verdict | None = None
+    fingerprint: str | None = None  # of the case's definition
+
+    @property
+    def key(self) -> tuple[str, str]:
+        # Each waiver keeps its own row: who waived what, and when, is never overwritten.
+        return self.digest, f"{self.case_id}#{self.created_at:017.6f}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProcessedPush(Row):
+    """A tag of a digest that needs no more handling: its run exists, or a promotion set it."""
+
+    kind = "sighting"
+
+    repository: str
+    digest: str
+    tag: str
+    run_id: str | None = None  # the run that the push started or joined
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return f"{self.repository}@{self.digest}", self.tag
+
+
+@dataclass(frozen=True, kw_only=True)
+class Promotion(Row):
+    """The newest run that has claimed a tag."""
+
+    kind = "promotion"
+
+    repository: str
+    tag: str
+    digest: str
+    run_id: str
+    run_created_at: float
+    pushed_at: float
+    writing_until: float = 0  # while the registry is being written, no other run may claim it
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.repository, self.tag

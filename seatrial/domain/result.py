@@ -1,0 +1,103 @@
+"""A run as users and their programs see it. Fields are only ever added."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from seatrial.domain.case import NotSelected
+from seatrial.domain.image import ACCELERATOR_NAMES, Accelerator, Image
+from seatrial.domain.value import Value
+from seatrial.domain.verdict import Check, Inventory, Rank, RanOn, Verdict
+
+
+class AttemptResult(Value):
+    region: str
+    job: str
+    outcome: str | None = Field(description="How it ended; null while it is live.")
+    state: Literal["requested", "waiting", "running", "stopping", "ended"]
+    detail: str = ""
+    hedge: bool = False
+    judged: bool = False
+    jobs: tuple[str, ...] = Field((), description="The training jobs that it ran.")
+    created_at: datetime
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    cost: float = Field(0, description="US dollars, from the price table.")
+
+
+class WaiverResult(Value):
+    case: str
+    reason: str
+    author: str
+    created_at: datetime
+    expires_at: datetime
+    active: bool
+    verdict: Verdict | None = Field(None, description="The one that it covers, if recorded.")
+
+
+class CaseResult(Value):
+    id: str
+    verdict: Verdict | None = Field(description="Null while the case goes on.")
+    reason: str = Field(description="The grounds of the verdict, or what the case is doing.")
+    region: str | None = None
+    instance_type: str
+    instance_count: int
+    checks: tuple[Check, ...] = ()
+    attempts: tuple[AttemptResult, ...] = ()
+    metrics: dict[str, float] = {}
+    curves: dict[str, tuple[float | None, ...]] = {}
+    ranks: tuple[Rank, ...] = ()
+    log_tail: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    reused_from: str | None = Field(None, description="The run whose verdict this repeats.")
+    waived: bool = False
+    failed_in: str | None = Field(
+        None, description="Another run whose failure of this case stands, despite `verdict`."
+    )
+    inventory: Inventory | None = Field(None, description="What the job found in the image.")
+    cost: float = 0
+
+
+class Result(Value):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    schema_version: Literal[1] = Field(1, alias="schema")
+    run_id: str
+    verdict: Verdict | None = Field(description="Null while the run goes on.")
+    reason: str = ""
+    standing: Verdict | None = Field(
+        description="The verdict as it stands now: less the cases that are waived, plus any "
+        "failure that another run has since found in one of its cases. Exit codes follow it."
+    )
+    ran_on: RanOn
+    partial: bool = Field(False, description="A partial run never stands as the image's pass.")
+    reruns_failures: bool = Field(False, description="It was started by `rerun --failed`.")
+    untested_accelerators: tuple[Accelerator, ...] = Field(
+        (), description="Those that the image claims, and that no case ran on."
+    )
+    image: Image
+    cases: tuple[CaseResult, ...] = ()
+    not_selected: tuple[NotSelected, ...] = ()
+    waivers: tuple[WaiverResult, ...] = ()
+    promoted: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    cost: float = 0
+    created_at: datetime
+    ended_at: datetime | None = None
+
+    @property
+    def headline(self) -> str:
+        """The standing, with whatever keeps it from being the plain verdict of the whole plan."""
+        remarks = ["partial"] if self.partial else []
+        if any(case.waived for case in self.cases):
+            remarks.append("with waivers")
+        if self.standing is Verdict.PASSED:
+            untested = (ACCELERATOR_NAMES[each] for each in self.untested_accelerators)
+            remarks += [f"no case ran on {name}" for name in untested]
+        elif self.standing is Verdict.FAILED and self.verdict is not Verdict.FAILED:
+            if self.reruns_failures and self.verdict is Verdict.PASSED:
+                return "failed (the failure did not repeat, and still stands)"
+            remarks.append("another run's failure stands")
+        standing = self.standing or "running"
+        return f"{standing} ({', '.join(remarks)})" if remarks else standing

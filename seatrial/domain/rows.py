@@ -1,0 +1,51 @@
+"""What the rows of the results table have in common."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """A row is found by its kind, its group and its name. Fields added later need defaults."""
+
+    kind: ClassVar[str]
+    stored_names: ClassVar[dict[str, str]] = {}  # for fields whose attribute has another name
+    revision: int = 0  # 0 until it is stored; each commit adds 1
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Its group and its name."""
+        raise NotImplementedError
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the reaper must come back to it."""
+        return False
+
+    @property
+    def listed_at(self) -> float | None:
+        """Its place in `Store.recent`, for kinds that are listed."""
+        return None
+
+    @property
+    def expires_at(self) -> float | None:
+        """When the table may drop it. Results never expire."""
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Charge:
+    """A change to a counter, in millionths of a US dollar so that sums are exact."""
+
+    counter: str
+    reserved: int
+    spent: int = 0
+    limit: int | None = None  # refuse if reserved plus spent would pass it
+
+
+@dataclass(frozen=True, slots=True)
+class Balance:
+    reserved: int = 0
+    spent: int = 0

@@ -1,0 +1,115 @@
+"""The rows of a run and its cases."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from seatrial.domain.case import Case, NotSelected, RunLimits
+from seatrial.domain.image import Accelerator, Image
+from seatrial.domain.rows import Row
+from seatrial.domain.verdict import Assessment, RanOn, Verdict, combine
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Row):
+    kind = "run"
+    stored_names = {"limits": "terms"}
+
+    plan_id: str  # a hash of repository, digest and case definitions
+    rerun: int = 0
+    image: Image
+    pushed_at: float
+    limits: RunLimits
+    ran_on: RanOn
+    case_ids: tuple[str, ...]
+    not_selected: tuple[NotSelected, ...] = ()
+    why_empty: str = ""
+    why_undecided: str = ""  # if set, the run cannot pass
+    accelerators: tuple[Accelerator, ...] = ()  # those that its tags and labels claim
+    warnings: tuple[str, ...] = ()
+    partial: bool = False
+    promote_to: tuple[str, ...] = ()
+    created_at: float
+    first_created_at: float  # of rerun 0, so that a rerun is no newer than its image
+    verdict: Verdict | None = None
+    reason: str = ""
+    ended_at: float | None = None
+    promoted: tuple[str, ...] = ()
+    not_promoted: dict[str, str] = field(default_factory=dict)  # for each such tag, why
+    announced: bool = False
+
+    @property
+    def id(self) -> str:
+        return run_id(self.plan_id, self.rerun)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.key_of(self.id)
+
+    @staticmethod
+    def key_of(run_id: str) -> tuple[str, str]:
+        """The reruns of a plan share a group."""
+        return run_id.partition("-")[0], run_id
+
+    def combine(self, verdicts: Iterable[Verdict | None]) -> Verdict:
+        """The run's verdict from its cases'. A case that might have applied counts as missing."""
+        return combine([*verdicts, None] if self.why_undecided else verdicts)
+
+    @property
+    def promotions_due(self) -> list[str]:
+        return [tag for tag in self.promote_to if tag not in (*self.promoted, *self.not_promoted)]
+
+    @property
+    def is_open(self) -> bool:
+        return not self.announced
+
+    @property
+    def listed_at(self) -> float:
+        return self.created_at
+
+
+def run_id(plan_id: str, rerun: int) -> str:
+    return f"{plan_id}-r{rerun}" if rerun else plan_id
+
+
+@dataclass(frozen=True, kw_only=True)
+class Obstacle:
+    """Why a region was passed over without an attempt."""
+
+    reason: str
+    at: float
+    lasting: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseRun(Row):
+    """One case in one run. Every new attempt rewrites it, so its verdict bars any more."""
+
+    kind = "case"
+    stored_names = {"definition": "case", "limits": "terms"}
+
+    run_id: str
+    position: int
+    definition: Case
+    image: Image
+    limits: RunLimits
+    first_attempts_cost: float  # the worst case of one attempt for each case of the run
+    run_size: int = 1  # how many cases the run has
+    fresh: bool = False  # run it even if the digest already has a finding
+    began_at: float | None = None
+    attempts: int = 0
+    obstacles: dict[str, Obstacle] = field(default_factory=dict)
+    over_budget: Obstacle | None = None
+    chosen: int | None = None  # the number of the attempt that is judged
+    region: str | None = None
+    draft: Assessment | None = None  # written by Judge, made final by Record
+    assessment: Assessment | None = None
+    reused_from: str | None = None
+    ended_at: float | None = None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.run_id, self.definition.id
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.assessment.verdict if self.assessment else None

@@ -1,0 +1,57 @@
+"""What a deployment hands its Lambdas. Nothing else tells them where they run."""
+
+from seatrial.domain.case import Case, Package
+from seatrial.domain.image import Image
+from seatrial.domain.timings import Timings
+from seatrial.domain.value import Value
+from seatrial.domain.verdict import RanOn
+
+# The prefixes of a region's bucket.
+PACKAGES = "packages"
+ISOLATED = "isolated"
+NETWORKED = "networked"
+
+
+class RegionResources(Value):
+    """What a job uses in one region."""
+
+    region: str
+    registry: str  # the host of this account's ECR registry here
+    bucket: str
+    isolated_role: str
+    network_role: str
+    pipeline_role: str
+    subnets: tuple[str, ...] = ()
+    security_groups: tuple[str, ...] = ()
+    kms_key: str | None = None
+
+    def image_uri(self, image: Image) -> str:
+        return f"{self.registry}/{image.repository}@{image.digest}"
+
+    def job_role(self, case: Case) -> str:
+        return self.network_role if case.network else self.isolated_role
+
+    def package_uri(self, package: Package) -> str:
+        """The S3 prefix that holds `sourcedir.tar.gz`, or the loose files."""
+        return f"s3://{self.bucket}/{package_prefix(package)}"
+
+    def evidence_uri(self, case: Case) -> str:
+        """Jobs with a network hold credentials, so they write apart from isolated jobs."""
+        return f"s3://{self.bucket}/{NETWORKED if case.network else ISOLATED}"
+
+
+def package_prefix(package: Package) -> str:
+    return f"{PACKAGES}/{package.sha256}/{'files' if package.unpacked else 'archive'}/"
+
+
+class Settings(Value):
+    name: str
+    regions: dict[str, RegionResources]  # one for each configured region, home first
+    ran_on: RanOn = RanOn.AWS
+    cpu_stands_in: bool = False
+    timings: Timings = Timings()
+    tags: dict[str, str] = {}  # the team's own, for every job
+
+    @property
+    def home(self) -> str:
+        return next(iter(self.regions))

@@ -1,0 +1,78 @@
+"""Verdicts, and how those of cases add up to that of a run."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from pydantic import Field
+
+from seatrial.domain.value import Value
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def exit_code(self) -> int:
+        return {Verdict.PASSED: 0, Verdict.FAILED: 1, Verdict.INCONCLUSIVE: 3}[self]
+
+
+class RanOn(StrEnum):
+    AWS = "aws"
+    CONTAINER = "container"
+    SANDBOX = "sandbox"
+
+
+class Check(Value):
+    name: str
+    ok: bool
+    detail: str = ""
+
+
+class Rank(Value):
+    """What one expected rank left behind."""
+
+    rank: int
+    ok: bool
+    host: str | None = None
+    device: str | None = None
+
+
+class Inventory(Value):
+    """What is installed in an image, as a job found it. Packages map names to versions."""
+
+    python: str
+    cuda: str | None = None
+    os: str | None = None
+    python_packages: dict[str, str]
+    system_packages: dict[str, str]
+
+
+class Assessment(Value):
+    """A case's verdict with its grounds. It is stored in one row, so `assess` bounds its size."""
+
+    verdict: Verdict
+    reason: str
+    checks: tuple[Check, ...] = ()
+    metrics: dict[str, float] = {}
+    curves: dict[str, tuple[float | None, ...]] = {}  # None stands for NaN and infinity
+    ranks: tuple[Rank, ...] = ()
+    log_tail: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what a reader must know, such as that a CPU stood in
+    inventory: Inventory | None = None
+    # Why it is inconclusive, where Judge can do something about that. Neither is stored.
+    host_fault: str = Field("", exclude=True)  # the words that show it
+    awaits_logs: bool = Field(False, exclude=True)
+
+
+def inconclusive(reason: str) -> Assessment:
+    return Assessment(verdict=Verdict.INCONCLUSIVE, reason=reason)
+
+
+def combine(verdicts: Iterable[Verdict | None]) -> Verdict:
+    """A run's verdict, from one entry for each case of its plan."""
+    seen = set(verdicts)
+    if Verdict.FAILED in seen:
+        return Verdict.FAILED
+    return Verdict.PASSED if seen == {Verdict.PASSED} else Verdict.INCONCLUSIVE

@@ -1,0 +1,36 @@
+"""What becomes of a request for instances."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+OutcomeName = Literal[
+    "ok",
+    "capacity-error",
+    "insufficient-capacity",
+    "pending",
+    "pending-timeout",
+    "quota-too-small",
+    "quota-busy",
+    "not-offered",
+    "throttled",
+    "lost-response",
+    "internal-error",
+    "pull-error",
+]
+OUTCOME_NAMES: tuple[OutcomeName, ...] = get_args(OutcomeName)
+Phase = Literal["pending", "starting", "training"]
+
+
+@dataclass(frozen=True, slots=True)
+class ScriptedOutcome:
+    """An accepted job is Pending for `wait` seconds, and then meets its outcome.
+
+    Its own pending limit comes first if that is shorter. Refusals take no time.
+    """
+
+    outcome: OutcomeName | Literal["refused", "failed", "stopped"] = "ok"
+    wait: float = 0
+    # The last three outcomes replay SageMaker's own words.
+    text: str = ""  # the error's message, the FailureReason, or the secondary status of the stop
+    code: str = ""  # of the refusal
+    during: Phase = "training"

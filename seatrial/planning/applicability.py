@@ -1,0 +1,78 @@
+"""Whether a case applies to an image: yes, no, or undecided because a trait is in doubt."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from seatrial.config.catalog import Candidate
+from seatrial.config.gate import FRAMEWORKS, choose_type
+from seatrial.config.suite import When, version_range
+from seatrial.planning.traits import LABEL_PREFIX, ImageTraits
+
+_SIMILAR_SPELLING = 0.8
+
+
+class Mismatch(NamedTuple):
+    """Why a case is not selected. With a `doubt`, it might apply all the same."""
+
+    trait: str
+    reason: str
+    doubt: str = ""
+
+
+def mismatches(candidate: Candidate, traits: ImageTraits, tag: str | None) -> list[Mismatch]:
+    """Empty if the case applies. A trait that surely does not fit overrules any doubt."""
+    found = [each for when in candidate.when for each in _unmet(when, traits, tag)]
+    if not choose_type(candidate.instance_type, traits.image.accelerator):
+        found.append(_mismatch("accelerator", list(candidate.instance_type), traits))
+    return [each for each in found if not each.doubt][:1] or found
+
+
+def how_to_set(doubts: Iterable[Mismatch]) -> str:
+    """Names the traits in doubt, and says how to set them."""
+    by_trait = {each.trait: each.doubt for each in doubts}
+    causes = "; ".join(f"the image's {trait} {doubt}" for trait, doubt in by_trait.items())
+    keys = ", ".join(f"{trait}: ..." for trait in by_trait)
+    labels = " and ".join(LABEL_PREFIX + trait for trait in by_trait)
+    return (
+        f"{causes}. Set `traits: {{{keys}}}` in the repository's rule, "
+        f"or label the image with {labels}."
+    )
+
+
+def doubt_about(trait: str, traits: ImageTraits) -> str:
+    """The end of a sentence about a trait that is None."""
+    return "cannot be told" + (f" ({traits.doubts[trait]})" if trait in traits.doubts else "")
+
+
+def _unmet(when: When, traits: ImageTraits, tag: str | None) -> Iterator[Mismatch]:
+    image = traits.image
+    if when.framework and image.framework not in when.framework:
+        yield _mismatch("framework", when.framework, traits)
+    if when.accelerator and image.accelerator not in when.accelerator:
+        yield _mismatch("accelerator", when.accelerator, traits)
+    version = image.version
+    if when.version and not any(version and version in version_range(v) for v in when.version):
+        yield _mismatch("version", when.version, traits)
+    if when.tag and not (tag and any(fnmatchcase(tag, glob) for glob in when.tag)):
+        wanted = " or ".join(when.tag)
+        yield Mismatch("tag", f"needs tag {wanted}, and the image's tag is {tag or 'missing'}")
+
+
+def _mismatch(trait: str, wanted: Sequence[str], traits: ImageTraits) -> Mismatch:
+    found = getattr(traits.image, trait)
+    reason = f"needs {trait} {' or '.join(wanted)}, and the image's {trait} is {found or 'unknown'}"
+    if found is None:
+        return Mismatch(trait, reason, doubt_about(trait, traits))
+    if trait == "version" and traits.version_inferred:
+        return Mismatch(trait, reason, f"may not be {found}, which could be a release number")
+    if trait == "framework" and (similar := _misspelt(found, wanted)):
+        return Mismatch(trait, reason, f'is "{found}" and a case needs "{similar}": a misspelling?')
+    return Mismatch(trait, reason)
+
+
+def _misspelt(found: str, wanted: Sequence[str]) -> str | None:
+    """A wanted framework that is spelt nearly like the image's, where one of the two is unknown."""
+    similar = get_close_matches(found, wanted, cutoff=_SIMILAR_SPELLING)
+    return next((each for each in similar if not {found, each} <= FRAMEWORKS.keys()), None)

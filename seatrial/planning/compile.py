@@ -1,0 +1,225 @@
+"""Compiles a suite file: checks each case, and turns its folders into packages."""
+
+import glob
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import chain
+from pathlib import Path
+
+from seatrial.config.case_rules import EXECUTION_ID, Fault, faults
+from seatrial.config.catalog import Candidate, Suite
+from seatrial.config.request_fields import regions_named, shape_faults
+from seatrial.config.suite import CaseEntry, ChannelEntry, PipelineEntry, SuiteFile, When
+from seatrial.config.yaml_file import Document, Location, shown
+from seatrial.domain.case import Case, Channel, Debugger, Execution, Package, Pipeline
+from seatrial.domain.errors import UsageError
+from seatrial.domain.fields import did_you_mean
+from seatrial.domain.instances import accelerator_of
+from seatrial.planning.packages import Archives, read_files
+
+_CHECKPOINTS = "/opt/ml/checkpoints"
+_LIKE_A_VERSION = r"[1-9]\d*\.[1-9]0"  # such as 2.10, whose last digit a number loses
+_SUITE_NAME = r"\w[\w .+-]{0,63}"  # what the value of a job's tag can hold
+
+
+class SuiteCompiler:
+    def __init__(self, path: Path, name: str, archives: Archives) -> None:
+        if not re.fullmatch(_SUITE_NAME, name):
+            raise UsageError(
+                f"{shown(path)}: the file's name is the suite's, so it may hold only up to 64 "
+                'letters, digits, spaces and "._+-". Rename it.'
+            )
+        self.document = Document.read(path)
+        self._name = name
+        self._archives = archives
+        self._files: dict[tuple[str, ...], dict[str, bytes]] = {}
+        self._packages: dict[tuple[tuple[str, ...], bool], Package] = {}
+
+    def suite(self) -> Suite:
+        written = self.document.parse(SuiteFile)
+        first_at: dict[str, int] = {}
+        for index, entry in enumerate(written.cases):
+            if (first := first_at.setdefault(entry.id, index)) != index:
+                also = self.document.where(("cases", first, "id"))
+                cause = f'duplicate case id "{entry.id}". It is also at {also}.'
+                raise self.document.error(("cases", index, "id"), cause)
+        candidates = (
+            self._candidate(entry, written, ("cases", index))
+            for index, entry in enumerate(written.cases)
+        )
+        return Suite(name=self._name, candidates=tuple(candidates))
+
+    def _candidate(self, entry: CaseEntry, suite: SuiteFile, at: Location) -> Candidate:
+        case = self._case(entry, at)
+        if fault := next(chain(shape_faults(entry.request), faults(case), _uncounted(entry)), None):
+            raise self.document.error((*at, *fault.keys), fault.cause)
+        return Candidate(
+            case=case,
+            when=tuple(when for when in (suite.when, entry.when) if when != When()),
+            instance_type=entry.instance_type,
+            processes_per_host=entry.processes_per_host,
+            waits_for=tuple(self._qualified(glob, suite) for glob in entry.waits_for),
+            given=entry.given,
+            warnings=tuple(self._warnings(entry, case, at)),
+        )
+
+    def _qualified(self, glob: str, suite: SuiteFile) -> str:
+        """A word with no slash names cases of this suite or, if there are none, another suite."""
+        is_own = any(fnmatchcase(entry.id, glob) for entry in suite.cases)
+        return f"{self._name}/{glob}" if is_own else glob
+
+    def _case(self, entry: CaseEntry, at: Location) -> Case:
+        instance_type = next(iter(entry.instance_type.values()))  # until an image settles it
+        checkpoints = _CHECKPOINTS if entry.checkpoints is True else entry.checkpoints or None
+        return Case(
+            id=f"{self._name}/{entry.id}",
+            accelerator=accelerator_of(instance_type),
+            instance_type=instance_type,
+            instance_count=entry.instance_count,
+            launcher=entry.launcher,
+            driver=entry.driver or ("torchrun" if entry.launcher == "model_trainer" else None),
+            source=self._package(entry.source, (*at, "source")),
+            entry_point=self._entry_point(entry.entry_point, entry.source, at),
+            hyperparameters=entry.hyperparameters,
+            environment=entry.environment,
+            channels={
+                name: self._channel(channel, (*at, "channels", name))
+                for name, channel in entry.channels.items()
+            },
+            timeout=round(entry.timeout),
+            network=entry.launcher == "chainer" if entry.network is None else entry.network,
+            checkpoints=checkpoints,
+            volume_size=entry.volume_size,
+            regions=self._regions(entry, at),
+            request=entry.request,
+            pipeline=entry.pipeline and self._pipeline(entry, entry.pipeline, (*at, "pipeline")),
+            debugger=entry.debugger and Debugger(**entry.debugger.model_dump()),
+            aws_only="its suite says so" if entry.needs_aws is True else entry.needs_aws or None,
+            expect=entry.expect,
+        )
+
+    def _regions(self, entry: CaseEntry, at: Location) -> tuple[str, ...] | None:
+        named = regions_named(entry.request)
+        if not named:
+            return entry.regions
+        if len(named) > 1 or not named <= set(entry.regions or named):
+            cause = f"a job runs in one region, and its ARNs are in {', '.join(sorted(named))}."
+            raise self.document.error((*at, "request"), cause)
+        return tuple(named)
+
+    def _channel(self, entry: ChannelEntry, at: Location) -> Channel:
+        paths = (entry.path,) if entry.path else None
+        package = self._package(paths, (*at, "path"), unpacked=True)
+        return Channel(package=package, **entry.model_dump(exclude={"path"}))
+
+    def _pipeline(self, case: CaseEntry, entry: PipelineEntry, at: Location) -> Pipeline:
+        executions = []
+        for index, each in enumerate(entry.executions):
+            here = (*at, "executions", index)
+            source = self._package(each.source, (*here, "source"))
+            script = self._entry_point(
+                each.entry_point or case.entry_point, each.source or case.source, here
+            )
+            executions.append(
+                Execution(
+                    source=source,
+                    entry_point=script if each.entry_point else None,
+                    hyperparameters=each.hyperparameters,
+                    expect=each.expect,
+                )
+            )
+        output_path = tuple(filter(None, (entry.output_path or "").split("/")))
+        implied = {
+            "SourceDir": any(each.source for each in executions),
+            "EntryPoint": any(each.entry_point for each in executions),
+            "OutputPath": bool(output_path),
+            # On one prefix, an execution would find the checkpoints of the one before.
+            "CheckpointS3Uri": bool(case.checkpoints) and len(executions) > 1,
+        }
+        parameters = {
+            *entry.parameters,
+            *(name for name, needed in implied.items() if needed),
+            *(name for each in executions for name in each.hyperparameters),
+            *({part.strip("{}") for part in output_path if part[0] == "{"} - {EXECUTION_ID}),
+        }
+        return Pipeline(
+            parameters=tuple(sorted(parameters)),
+            output_path=output_path,
+            executions=tuple(executions),
+        )
+
+    def _entry_point(
+        self, name: str | None, source: Sequence[str] | None, at: Location
+    ) -> str | None:
+        if not name or not source:
+            return name
+        name = posixpath.normpath(name.replace("\\", "/"))
+        files = self._files[tuple(source)]
+        if name not in files:
+            cause = f'the script "{name}" is not in {", ".join(source)}.{did_you_mean(name, files)}'
+            raise self.document.error((*at, "entry_point"), cause)
+        if not name.endswith(".py") and b"\r\n" in files[name][:200]:
+            cause = f'the script "{name}" has Windows line endings. Save it with LF.'
+            raise self.document.error((*at, "entry_point"), cause)
+        return name
+
+    def _package(
+        self, paths: tuple[str, ...] | None, at: Location, *, unpacked: bool = False
+    ) -> Package | None:
+        if not paths:
+            return None
+        if (paths, unpacked) not in self._packages:
+            try:
+                self._files[paths] = self._merged(paths)
+                package = self._archives.add(self._files[paths], unpacked=unpacked)
+            except ValueError as error:
+                raise self.document.error(at, str(error)) from None
+            self._packages[paths, unpacked] = package
+        return self._packages[paths, unpacked]
+
+    def _merged(self, paths: Sequence[str]) -> dict[str, bytes]:
+        merged: dict[str, bytes] = {}
+        for written in paths:
+            files = read_files(existing(written, self.document.path), without=self.document.path)
+            if clashes := sorted(files.keys() & merged.keys()):
+                raise ValueError(f'"{clashes[0]}" is in more than one of {", ".join(paths)}.')
+            merged |= files
+        if not merged:
+            raise ValueError(f'"{paths[0]}" holds no files.')
+        return merged
+
+    def _warnings(self, entry: CaseEntry, case: Case, at: Location) -> Iterator[str]:
+        files = self._files[entry.source] if entry.source else {}
+        if "requirements.txt" in files and not case.network and not case.driver:
+            yield (
+                f"{case.id} has a requirements.txt, which AWS's toolkit installs, and no network. "
+                "Unless the image has it all, set `network: true`."
+            )
+        for name, value in entry.hyperparameters.items():
+            written = self.document.spelling((*at, "hyperparameters", name))
+            if re.fullmatch(_LIKE_A_VERSION, written):
+                yield f'{case.id} passes {name} as the number {value}. For text, write "{written}".'
+
+
+def _uncounted(entry: CaseEntry) -> Iterator[Fault]:
+    """Where the launcher would not start the number of processes that the checks expect."""
+    stated = entry.processes_per_host
+    if entry.driver == "mpi" and entry.instance_count > 1 and not stated:
+        yield Fault(("driver",), "on several hosts, the mpi driver needs processes_per_host.")
+    if entry.launcher == "pytorch_xla" and stated:
+        yield Fault(("processes_per_host",), "pytorch_xla always starts one process for each GPU.")
+
+
+def existing(written: str, beside: Path) -> Path:
+    """The file or folder that a path in the file `beside` names."""
+    path = beside.parent / os.path.expanduser(written.replace("\\", "/"))
+    if not os.path.exists(path):
+        siblings = glob.glob("*", root_dir=path.parent)
+        raise ValueError(
+            f'"{written}" does not exist (looked for {shown(path)}).'
+            + did_you_mean(path.name, siblings)
+        )
+    return path

@@ -1,0 +1,216 @@
+"""Loads a configuration file and the suites that its rules name."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from importlib.resources import files
+from pathlib import Path
+
+from seatrial.config.catalog import Candidate, Catalog, Suite
+from seatrial.config.gate import Config, Rule
+from seatrial.config.prices import hourly_price
+from seatrial.config.yaml_file import Document, Location, shown
+from seatrial.domain.errors import UsageError
+from seatrial.domain.fields import did_you_mean
+from seatrial.planning.compile import SuiteCompiler, existing
+from seatrial.planning.packages import Archives
+from seatrial.planning.prerequisites import named_by, stated_waits
+from seatrial.planning.resolve import no_price
+from seatrial.planning.sdk import with_sdk_parts
+from seatrial.planning.select import DEFAULT_SUITES
+
+_OFFLINE_CAPACITY_WAIT = 60
+
+
+@dataclass(frozen=True)
+class Project:
+    config: Config
+    catalog: Catalog
+    archives: Mapping[str, bytes]  # each package's .tar.gz, by hash
+
+
+@dataclass(frozen=True)
+class LoadedSuite:
+    suite: Suite
+    archives: Mapping[str, bytes]
+
+
+def load_config(path: Path) -> Config:
+    """The configuration alone, without reading any suite."""
+    return _read_config(path)[1]
+
+
+def load_project(path: Path, *, sdk: bool = False, offline: bool = False) -> Project:
+    """`sdk` adds what launching needs from the SageMaker SDK. It changes no fingerprint."""
+    document, config = _read_config(path)
+    if offline and "capacity_wait" not in config.model_fields_set:
+        config = config.model_copy(update={"capacity_wait": _OFFLINE_CAPACITY_WAIT})
+    archives = Archives()
+    catalog = _Linker(document, config, archives).catalog()
+    if sdk:
+        suites = {name: with_sdk_parts(suite, archives) for name, suite in catalog.suites.items()}
+        catalog = Catalog(config=catalog.config, suites=suites)
+    return Project(config, catalog, archives)
+
+
+def load_suite(path: Path, *, sdk: bool = False) -> LoadedSuite:
+    """One suite file, apart from any configuration. A built-in suite's file keeps its name."""
+    names = {file.resolve(): name for name, file in built_in_suites().items()}
+    archives = Archives()
+    suite = SuiteCompiler(path, names.get(path.resolve(), path.stem), archives).suite()
+    return LoadedSuite(with_sdk_parts(suite, archives) if sdk else suite, archives)
+
+
+def built_in_suites() -> dict[str, Path]:
+    folder = Path(str(files("seatrial.training_scripts")))
+    return {path.parent.name: path for path in sorted(folder.glob("*/suite.yaml"))}
+
+
+def _read_config(path: Path) -> tuple[Document, Config]:
+    if not path.exists():
+        raise UsageError(
+            f"{shown(path)} does not exist. Name a configuration with --config, "
+            "or write one with `seatrial init`."
+        )
+    document = Document.read(path)
+    config = document.parse(Config)
+    for region, site in config.per_region.items():
+        if region not in config.regions:
+            raise document.error(("per_region", region), f'{region} is not one of "regions".')
+        if site.kms_key and site.kms_key.split(":")[3] != region:
+            cause = f"the key is in {site.kms_key.split(':')[3]}, and must be in {region}."
+            raise document.error(("per_region", region, "kms_key"), cause)
+    _check_regions_alike(document, config)
+    for name, rules in config.repositories.items():
+        for index, rule in enumerate(rules[:-1]):
+            if "*" in rule.tags:
+                cause = "this rule never applies, since the one before it takes every tag."
+                raise document.error(("repositories", name, index + 1), cause)
+    return document, config
+
+
+def _check_regions_alike(document: Document, config: Config) -> None:
+    def partition(region: str) -> str:
+        return next((mark for mark in ("cn-", "-gov-", "-iso", "eusc-") if mark in region), "")
+
+    for index, region in enumerate(config.regions):
+        if partition(region) != partition(config.home):
+            cause = f"{region} and {config.home} are in different partitions of AWS."
+            raise document.error(("regions", index), cause)
+
+
+def _is_file(entry: str) -> bool:
+    return entry.lower().endswith((".yaml", ".yml")) or entry.startswith((".", "/", "~"))
+
+
+class _Linker:
+    """Resolves each rule's `suites` to case ids. It loads only the suites that are named."""
+
+    def __init__(self, document: Document, config: Config, archives: Archives) -> None:
+        self._document = document
+        self._config = config
+        self._archives = archives
+        self._paths = built_in_suites()
+        self._own: dict[str, str] = {}  # the name of the suite in each file that a rule lists
+        self._suites: dict[str, Suite] = {}
+        self._places: dict[str, tuple[Candidate, Document, Location]] = {}  # by case id
+
+    def catalog(self) -> Catalog:
+        for rule, at in self._rules():
+            for index, entry in enumerate(rule.suites or ()):
+                if _is_file(entry):
+                    self._add_file(entry, (*at, "suites", index))
+        linked: dict[str, tuple[Rule, ...]] = dict.fromkeys(self._config.repositories, ())
+        for rule, at in self._rules():
+            linked[str(at[1])] += (self._link(rule, at),)
+        rules = [rule for rules in linked.values() for rule in rules]
+        named = {case_id for rule in rules for case_id in self._case_ids(rule)}
+        suites = {
+            name: Suite(name=name, candidates=candidates)
+            for name, suite in sorted(self._suites.items())
+            if (candidates := tuple(c for c in suite.candidates if c.case.id in named))
+        }
+        return Catalog(
+            config=self._config.model_copy(update={"repositories": linked}), suites=suites
+        )
+
+    def _rules(self) -> Iterator[tuple[Rule, Location]]:
+        for name, rules in self._config.repositories.items():
+            for index, rule in enumerate(rules):
+                yield rule, ("repositories", name, index)
+
+    def _add_file(self, entry: str, at: Location) -> None:
+        try:
+            path = existing(entry, self._document.path)
+        except ValueError as error:
+            raise self._document.error(at, f"the suite {error}") from None
+        if path.is_dir():
+            raise self._document.error(at, f'"{entry}" is a folder. Name the suite\'s file.')
+        other = self._paths.setdefault(path.stem, path)
+        if not other.samefile(path):
+            what = shown(other) if path.stem in self._own.values() else "a built-in suite"
+            cause = f'a suite is named by its file, and "{path.stem}" is {what}. Rename the file.'
+            raise self._document.error(at, cause)
+        self._own[entry] = path.stem
+
+    def _link(self, rule: Rule, at: Location) -> Rule:
+        if rule.suites is not None:
+            entries = enumerate(rule.suites)
+            places = ((entry, self._document, (*at, "suites", n)) for n, entry in entries)
+            ids = dict.fromkeys(case_id for place in places for case_id in self._expand(*place))
+            rule = rule.model_copy(update={"suites": self._with_prerequisites(list(ids))})
+        case_ids = self._case_ids(rule)
+        for glob, choice in rule.instance_types.items():
+            here = (*at, "instance_types", glob)
+            if not any(fnmatchcase(case_id, glob) for case_id in case_ids):
+                hint = did_you_mean(glob, [*case_ids, *(i.split("/")[0] + "/*" for i in case_ids)])
+                raise self._document.error(here, f'"{glob}" matches no case of this rule.{hint}')
+            for instance_type in choice.values():
+                self._check_price(instance_type, self._document, here)
+        return rule
+
+    def _with_prerequisites(self, case_ids: list[str]) -> tuple[str, ...]:
+        """Adds what a case waits for, unless the rule has chosen among those cases itself."""
+        for case_id in case_ids:
+            candidate, document, at = self._places[case_id]
+            for index, glob in enumerate(candidate.waits_for):
+                if not any(named_by(each, [glob]) for each in case_ids if each != case_id):
+                    named = self._expand(glob, document, (*at, "waits_for", index))
+                    case_ids += [each for each in named if each not in case_ids]
+        stated_waits([self._places[case_id][0] for case_id in case_ids])
+        return tuple(case_ids)
+
+    def _case_ids(self, rule: Rule) -> list[str]:
+        if rule.suites is not None:
+            return list(rule.suites)
+        return [i for name in DEFAULT_SUITES if name in self._paths for i in self._ids_in(name)]
+
+    def _expand(self, entry: str, document: Document, at: Location) -> list[str]:
+        if entry in self._own:
+            return self._ids_in(self._own[entry])
+        suite_glob, _, case_glob = entry.partition("/")
+        names = [name for name in self._paths if fnmatchcase(name, suite_glob)]
+        if not names:
+            hint = did_you_mean(suite_glob, self._paths) or (
+                f" The suites are {', '.join(self._paths)}; a file's name ends in .yaml."
+            )
+            raise document.error(at, f'unknown suite "{suite_glob}".{hint}')
+        ids = [case_id for name in names for case_id in self._ids_in(name)]
+        if matching := [i for i in ids if fnmatchcase(i, f"{suite_glob}/{case_glob or '*'}")]:
+            return matching
+        raise document.error(at, f'"{entry}" matches no case.{did_you_mean(entry, ids)}')
+
+    def _ids_in(self, name: str) -> list[str]:
+        if name not in self._suites:
+            compiler = SuiteCompiler(self._paths[name], name, self._archives)
+            self._suites[name] = compiler.suite()
+            for index, candidate in enumerate(self._suites[name].candidates):
+                self._places[candidate.case.id] = candidate, compiler.document, ("cases", index)
+                for instance_type in candidate.instance_type.values():
+                    at = ("cases", index, "instance_type")
+                    self._check_price(instance_type, compiler.document, at)
+        return [candidate.case.id for candidate in self._suites[name].candidates]
+
+    def _check_price(self, instance_type: str, document: Document, at: Location) -> None:
+        if hourly_price(instance_type, self._config.prices) is None:
+            raise document.error(at, no_price(instance_type))

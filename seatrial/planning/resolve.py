@@ -1,0 +1,81 @@
+"""Settles what a suite leaves to the image, the rule and the deployment."""
+
+import json
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from pydantic import JsonValue
+
+from seatrial.config.case_rules import faults
+from seatrial.config.catalog import Candidate
+from seatrial.config.gate import Config, Rule, choose_type
+from seatrial.config.prices import hourly_price
+from seatrial.domain.case import Case, InstanceGroup
+from seatrial.domain.errors import UsageError
+from seatrial.domain.image import Image
+from seatrial.domain.instances import accelerator_of, devices
+from seatrial.planning.traits import ImageTraits
+
+
+def resolve_case(
+    candidate: Candidate,
+    traits: ImageTraits,
+    claims: Mapping[str, JsonValue],
+    rule: Rule,
+    config: Config,
+    cpu_stands_in: bool,
+) -> Case:
+    case, image = candidate.case, traits.image
+    instance_type = _instance_type(candidate, image, rule)
+    alone = case.launcher == "process" or case.driver == "basic"
+    default_processes = 1 if alone else devices(instance_type, cpu_stands_in) or 1
+    case = case.replace(
+        instance_type=instance_type,
+        accelerator=accelerator_of(instance_type),
+        processes_per_host=candidate.processes_per_host or default_processes,
+        cpu_stands_in=cpu_stands_in,
+        image_version=image.version if compares_version(case) else None,
+        version_inferred=traits.version_inferred and compares_version(case),
+    )
+    # Checked again, since a suite that came in a command was compiled on another machine.
+    if fault := next(faults(case), None):
+        raise UsageError(f"{case.id}: {fault.cause}")
+    groups = case.instance_groups or [InstanceGroup("", instance_type, case.instance_count)]
+    prices = (_price(case, each.instance_type, config) * each.instance_count for each in groups)
+    facts = {
+        "claims": json.dumps(claims, sort_keys=True),
+        "ignore_packages": ",".join(rule.ignore_packages),
+    }
+    given = {f"SEATRIAL_{name.upper()}": facts[name] for name in candidate.given if facts[name]}
+    return case.replace(hourly_price=sum(prices), environment=case.environment | given)
+
+
+def compares_version(case: Case) -> bool:
+    """Whether one of its checks uses the version that the image claims."""
+    return any("{version}" in job.expect.model_dump_json() for job in case.jobs)
+
+
+def _instance_type(candidate: Candidate, image: Image, rule: Rule) -> str:
+    overrides = [
+        choice
+        for glob, choice in rule.instance_types.items()
+        if fnmatchcase(candidate.case.id, glob)
+    ]
+    chosen = (
+        choose_type(each, image.accelerator) for each in [*overrides, candidate.instance_type]
+    )
+    return next(filter(None, chosen))
+
+
+def _price(case: Case, instance_type: str, config: Config) -> float:
+    price = hourly_price(instance_type, config.prices)
+    if price is None:
+        raise UsageError(f"{case.id}: {no_price(instance_type)}")
+    return price
+
+
+def no_price(instance_type: str) -> str:
+    return (
+        f"{instance_type} has no price, so no budget could hold. Add "
+        f"`prices: {{{instance_type}: <dollars an hour>}}` to the configuration."
+    )

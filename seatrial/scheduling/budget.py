@@ -1,0 +1,52 @@
+"""An attempt reserves its worst case with its row, and settles when it is seen to have ended."""
+
+import math
+from datetime import UTC, datetime
+
+from seatrial.domain.attempt import Attempt
+from seatrial.domain.ports import Store
+from seatrial.domain.rows import Charge
+from seatrial.domain.run import CaseRun, Obstacle
+
+_MILLIONTHS = 1_000_000
+
+
+def worst_case(case: CaseRun) -> int:
+    return math.ceil(case.definition.max_cost * _MILLIONTHS)
+
+
+def reservation(case: CaseRun, now: float, *, hedge: bool) -> list[Charge]:
+    """Hedges may take only what is left once every case of the run has had a first attempt."""
+    kept_back = case.first_attempts_cost if hedge else 0
+    limits = {
+        f"run#{case.run_id}": case.limits.budget,
+        f"day#{datetime.fromtimestamp(now, UTC).date()}": case.limits.daily_budget - kept_back,
+    }
+    if hedge:
+        limits[f"hedges#{case.run_id}"] = case.limits.budget - kept_back
+    worst = worst_case(case)
+    return [
+        Charge(counter, worst, limit=max(round(dollars * _MILLIONTHS), 0))
+        for counter, dollars in limits.items()
+    ]
+
+
+def release_budget(attempt: Attempt, cost: float) -> list[Charge]:
+    spent = round(cost * _MILLIONTHS)
+    return [Charge(counter, -attempt.reserved, spent) for counter in attempt.counters]
+
+
+def refusal(store: Store, case: CaseRun, charge: Charge, now: float, *, hedge: bool) -> Obstacle:
+    """It lasts if the attempt would not fit even once every reservation has been released."""
+    balance = store.balance(charge.counter)
+    daily = charge.counter.startswith("day#")
+    key, dollars = (
+        ("daily_budget", case.limits.daily_budget) if daily else ("budget", case.limits.budget)
+    )
+    reason = (
+        f"over {key}: an attempt can cost ${case.definition.max_cost:.2f}, and of ${dollars:.2f}, "
+        f"${balance.spent / _MILLIONTHS:.2f} is spent and "
+        f"${balance.reserved / _MILLIONTHS:.2f} reserved"
+    )
+    lasting = not hedge and balance.spent + charge.reserved > (charge.limit or 0)
+    return Obstacle(reason=reason, at=now, lasting=lasting)

@@ -1,0 +1,93 @@
+"""What it means when a workload has ended, and we did not stop it."""
+
+import re
+from dataclasses import dataclass
+
+from seatrial.domain.attempt import RAN, Outcome
+from seatrial.domain.host_faults import fault_in_description
+from seatrial.domain.job import Job, Observation
+from seatrial.scheduling.refusals import is_throttling, read_refusal
+
+# SageMaker puts the stage that it had reached before the cause, even before a cause of the image's.
+_WRAPPERS = re.compile(
+    r"(\s*(ClientError|Artifact upload failed|Data download failed|API error \(\d+\)) ?:)*\s*"
+)
+# How an unwrapped reason starts, and what that means before and after training began. A job writes
+# part of its own FailureReason, after `AlgorithmError: `, so only the start counts.
+_CAUSES = (
+    ("AlgorithmError", Outcome.FAILED, Outcome.FAILED),
+    ("CapacityError", Outcome.CAPACITY_ERROR, Outcome.HOST_FAULT),
+    ("InsufficientCapacityError", Outcome.INSUFFICIENT_CAPACITY, Outcome.HOST_FAULT),
+    ("Cannot ?pull", Outcome.PULL_ERROR, Outcome.HOST_FAULT),
+    (
+        "Please use an instance type with more memory|Out of Memory",
+        Outcome.REJECTED,
+        Outcome.FAILED,
+    ),
+    (
+        r"Internal ?(Server ?)?(Error|Failure)|We encountered an internal error|OCI runtime",
+        Outcome.INTERNAL_ERROR,
+        Outcome.HOST_FAULT,
+    ),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    outcome: Outcome
+    detail: str
+    ran: int = 0  # how many of its jobs left evidence
+
+
+def read_ending(observation: Observation, executions: int) -> Ending:
+    ran = 0
+    for job in observation.jobs:
+        outcome, detail = _read_job(job)
+        ran += outcome in RAN
+        if outcome is not Outcome.COMPLETED:
+            return Ending(outcome, detail, ran)
+    failure = observation.failure
+    if ran >= max(executions, 1):
+        return Ending(Outcome.INTERRUPTED if failure else Outcome.COMPLETED, failure, ran)
+    if "CreateTrainingJob" in failure and not is_throttling("", failure):
+        refusal = read_refusal("", failure)
+        return Ending(refusal.outcome, refusal.detail, ran)
+    shortage = _unwrapped(failure).startswith(("CapacityError", "InsufficientCapacityError"))
+    outcome = Outcome.CAPACITY_ERROR if shortage else Outcome.INTERNAL_ERROR
+    return Ending(outcome, failure or "the pipeline ended without a job", ran)
+
+
+def _read_job(job: Job) -> tuple[Outcome, str]:
+    reason = job.failure_reason
+    if job.status == "Completed":
+        return Outcome.COMPLETED, ""
+    if job.status != "Failed":
+        return _read_stop(job)
+    return _read_failure(job), reason or "no reason given"
+
+
+def _read_failure(job: Job) -> Outcome:
+    if job.could_not_start:
+        return Outcome.FAILED
+    cause = _unwrapped(job.failure_reason)
+    for start, before_training, after in _CAUSES:
+        if re.match(start, cause, re.IGNORECASE):
+            return after if job.trained else before_training
+    # Any other ClientError is about the account: its roles, keys, buckets and volumes.
+    if job.failure_reason.startswith("ClientError") and not fault_in_description(job):
+        return Outcome.INTERRUPTED if job.trained else Outcome.REJECTED
+    return Outcome.HOST_FAULT if job.trained else Outcome.INTERNAL_ERROR
+
+
+def _unwrapped(reason: str) -> str:
+    return _WRAPPERS.sub("", reason, count=1)
+
+
+def _read_stop(job: Job) -> tuple[Outcome, str]:
+    if job.started_at is None and not job.trained:
+        return Outcome.PENDING_TIMEOUT, "it was stopped while it waited for capacity"
+    if job.secondary_status != "MaxRuntimeExceeded":
+        return Outcome.INTERRUPTED, "it was stopped, and not by Seatrial"
+    if job.trained:
+        return Outcome.TIMED_OUT, "it ran past its timeout"
+    return Outcome.INTERNAL_ERROR, "its timeout passed before training began"

@@ -1,0 +1,47 @@
+"""Why a case gave up, in words."""
+
+from seatrial.domain.attempt import SHORTAGES, Attempt, Outcome
+from seatrial.scheduling.state import PlacementState
+
+
+def faulty(faults: list[Attempt]) -> str:
+    last = faults[-1]
+    return f"{len(faults)} jobs failed before training began; in {last.region}: {last.detail}"
+
+
+def nowhere(state: PlacementState) -> str:
+    """One line for the case, and one for each region."""
+    case = state.case
+    headline = (
+        f"no region could run {case.definition.instance_count} × {case.definition.instance_type}"
+    )
+    if state.now >= state.deadline:
+        headline += f" in {_duration(case.limits.capacity_wait)}"
+    lines = [f"{region}: {_story(state, region)}" for region in case.limits.regions]
+    if case.over_budget:
+        lines.append(case.over_budget.reason)
+    return "\n".join([headline, *lines])
+
+
+def _story(state: PlacementState, region: str) -> str:
+    if unfit := state.case.definition.unfit(region):
+        return unfit
+    history = [attempt for attempt in state.attempts if attempt.region == region]
+    obstacle = state.case.obstacles.get(region)
+    if obstacle and (not history or obstacle.at >= history[-1].created_at):
+        return obstacle.reason
+    if not history:
+        return "not asked"
+    last = history[-1]
+    outcome = last.outcome or last.stopping
+    still_waiting = last.outcome is None and state.is_stuck(last)
+    if outcome in SHORTAGES or outcome is Outcome.YIELDED or still_waiting:
+        return f"no capacity, {len(history)} attempt{'s' if len(history) > 1 else ''}"
+    return last.detail or outcome or "SageMaker did not answer"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("h", 3600), ("min", 60)):
+        if seconds >= size and seconds % (size / 2) == 0:
+            return f"{seconds / size:g} {unit}"
+    return f"{seconds:g} s"

@@ -1,0 +1,80 @@
+"""A case at one moment, with the questions that every rule asks of it."""
+
+from collections.abc import Sequence, Set
+
+from seatrial.domain.attempt import Attempt, Request
+from seatrial.domain.capacity import CapacityHints
+from seatrial.domain.run import CaseRun
+from seatrial.domain.timings import Timings
+from seatrial.scheduling.limits import CASES_AT_ONCE
+
+# SageMaker answers 5 describe calls a second in a region. One is left for everybody else.
+_DESCRIBES_A_SECOND = 4
+
+
+class PlacementState:
+    def __init__(
+        self,
+        case: CaseRun,
+        attempts: Sequence[Attempt],
+        hints: CapacityHints,
+        now: float,
+        timings: Timings,
+        seen: Set[int],
+    ) -> None:
+        self.case = case
+        self.attempts = attempts
+        self.hints = hints
+        self.now = now
+        self.timings = timings
+        self.seen = seen
+        self.live = [attempt for attempt in attempts if attempt.outcome is None]
+        self.requests = [attempt for attempt in self.live if attempt.stopping is None]
+        self.began_at = now if case.began_at is None else case.began_at
+        # The try that follows a host's fault gets the whole wait again.
+        retried_at = max((attempt.retried_at or 0 for attempt in attempts), default=0)
+        self.deadline = max(self.began_at, retried_at) + case.limits.capacity_wait
+        self.has_asked = any(attempt.created_at >= retried_at for attempt in attempts)
+
+    def is_overdue(self, attempt: Attempt) -> bool:
+        return overdue_at(attempt, self.timings) <= self.now
+
+    def is_stuck(self, attempt: Attempt) -> bool:
+        """Whether it was just seen waiting for capacity, past the time that healthy jobs take."""
+        return (
+            attempt.number in self.seen
+            and attempt.request is Request.ACCEPTED
+            and attempt.started_at is None
+            and self.is_overdue(attempt)
+        )
+
+    def is_in_doubt(self, attempt: Attempt) -> bool:
+        """Whether it could have started without our knowing."""
+        return attempt.number not in self.seen and not attempt.never_created
+
+    def poll(self, since: float) -> float:
+        """How often to look at something that has gone on since then."""
+        timings = self.timings
+        return timings.poll if self.now - since < timings.fast_poll_window else timings.slow_poll
+
+    @property
+    def crowd(self) -> float:
+        """How long the run's cases take to make one request each."""
+        return min(self.case.run_size, CASES_AT_ONCE) * self.timings.stagger
+
+    @property
+    def fastest_poll(self) -> float:
+        """The shortest interval at which all of the run's cases can poll one region."""
+        return max(self.timings.race_poll, self.crowd / _DESCRIBES_A_SECOND)
+
+    def next_ask(self, attempt: Attempt) -> float:
+        """When a call that is due may be made. Cases that were throttled together spread out."""
+        timings = self.timings
+        delay = min(timings.throttle_backoff * 2 ** min(attempt.asks - 1, 10), timings.backoff)
+        spread = (self.case.position + attempt.asks) * 0.618 % 1
+        return attempt.asked_at + delay * (0.5 + spread)
+
+
+def overdue_at(attempt: Attempt, timings: Timings) -> float:
+    since = attempt.asked_at if attempt.request is Request.ACCEPTED else attempt.created_at
+    return since + timings.overdue

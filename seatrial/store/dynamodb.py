@@ -1,0 +1,195 @@
+"""The results table on DynamoDB."""
+
+import random
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from seatrial.aws.errors import translated
+from seatrial.domain.errors import Conflict, OverBudget, Refused, Unavailable
+from seatrial.domain.ports import R
+from seatrial.domain.rows import FORMAT_VERSION, Balance, Charge, Row
+from seatrial.store import items, table
+from seatrial.store.items import Item, attribute
+
+_WRITER = "commit"  # the attribute that names the commit which last wrote a row
+_FAILED = "ConditionalCheckFailed"
+# Why DynamoDB cancels a transaction that is not at fault. All of a run's cases share two counters.
+_CONTENDED = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
+_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 0.8, 1.6, 1.6, 0)  # the longest after each try
+_RECENT_PAGE = 25
+
+
+class DynamoStore:
+    def __init__(self, client: Any, table_name: str) -> None:
+        self._client = client
+        self._table = table_name
+
+    def get(self, kind: type[R], group: str, name: str) -> R | None:
+        item = self._get(items.key(kind.kind, group, name))
+        return items.from_item(kind, item) if item else None
+
+    def rows(self, kind: type[R], group: str, prefix: str = "") -> list[R]:
+        condition = f"{table.PARTITION_KEY} = :group"
+        values = {":group": items.partition(kind.kind, group)}
+        if prefix:
+            condition += f" AND begins_with({table.SORT_KEY}, :prefix)"
+            values[":prefix"] = attribute(prefix)
+        return list(self._query(kind, condition, values, ConsistentRead=True))
+
+    def open_rows(self, kind: type[R]) -> list[R]:
+        return list(self._indexed(kind, table.OPEN_INDEX, table.OPEN_PARTITION_KEY))
+
+    def recent(self, kind: type[R]) -> Iterator[R]:
+        index = table.RECENT_INDEX, table.RECENT_PARTITION_KEY
+        return self._indexed(kind, *index, ScanIndexForward=False, Limit=_RECENT_PAGE)
+
+    def commit(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
+        if not rows and not charges:
+            return
+        # Every try carries one token, so DynamoDB applies at most one. The rows carry it too,
+        # which tells our own write, whose response was lost, from a rival's.
+        token = str(uuid.uuid4())
+        charges = _by_counter(charges)
+        writes = [{"Put": self._put(row, token)} for row in rows]
+        writes += [{"Update": self._update(charge)} for charge in charges]
+        for pause in _PAUSES:
+            reasons = self._write(writes, token)
+            if not reasons or _is_applied(reasons, token):
+                return
+            _raise_if_final(reasons, rows, charges)
+            time.sleep(random.uniform(0, pause))
+        raise Unavailable(f"the table {self._table} is too busy to take a write")
+
+    def put(self, row: Row) -> None:
+        with translated():
+            self._client.put_item(TableName=self._table, Item=items.to_item(row))
+
+    def delete(self, row: Row) -> None:
+        with translated():
+            self._client.delete_item(TableName=self._table, Key=items.key(row.kind, *row.key))
+
+    def balance(self, counter: str) -> Balance:
+        item = self._get(_counter_key(counter))
+        if not item:
+            return Balance()
+        items.check_format(item)
+        return Balance(int(item["reserved"]["N"]), int(item["spent"]["N"]))
+
+    def _get(self, key: Item) -> Item | None:
+        with translated():
+            reply = self._client.get_item(TableName=self._table, Key=key, ConsistentRead=True)
+        item: Item | None = reply.get("Item")
+        return item
+
+    def _indexed(self, kind: type[R], index: str, key: str, **options: object) -> Iterator[R]:
+        values = {":kind": attribute(kind.kind)}
+        return self._query(kind, f"{key} = :kind", values, IndexName=index, **options)
+
+    def _query(self, kind: type[R], condition: str, values: Item, **options: object) -> Iterator[R]:
+        while True:
+            with translated():
+                page = self._client.query(
+                    TableName=self._table,
+                    KeyConditionExpression=condition,
+                    ExpressionAttributeValues=values,
+                    **options,
+                )
+            yield from (items.from_item(kind, item) for item in page["Items"])
+            if "LastEvaluatedKey" not in page:
+                return
+            options["ExclusiveStartKey"] = page["LastEvaluatedKey"]
+
+    def _put(self, row: Row, token: str) -> dict[str, Any]:
+        item = items.to_item(replace(row, revision=row.revision + 1))
+        put = {
+            "TableName": self._table,
+            "Item": item | {_WRITER: attribute(token)},
+            "ConditionExpression": f"attribute_not_exists({table.PARTITION_KEY})",
+            "ReturnValuesOnConditionCheckFailure": "ALL_OLD",
+        }
+        if row.revision:
+            put["ConditionExpression"] = "#revision = :revision"
+            put["ExpressionAttributeNames"] = {"#revision": "revision"}
+            put["ExpressionAttributeValues"] = {":revision": attribute(row.revision)}
+        return put
+
+    def _update(self, charge: Charge) -> dict[str, Any]:
+        # A condition cannot add, so a counter keeps the sum of its two parts as well.
+        total = charge.reserved + charge.spent
+        numbers = {"reserved": charge.reserved, "spent": charge.spent, "total": total}
+        numbers[items.FORMAT] = FORMAT_VERSION
+        update: dict[str, Any] = {
+            "TableName": self._table,
+            "Key": _counter_key(charge.counter),
+            "UpdateExpression": "SET #format = if_not_exists(#format, :format) "
+            "ADD #reserved :reserved, #spent :spent, #total :total",
+            "ExpressionAttributeNames": {f"#{name}": name for name in numbers},
+            "ExpressionAttributeValues": {f":{name}": attribute(n) for name, n in numbers.items()},
+        }
+        if charge.limit is not None:
+            room = charge.limit - total
+            new_counter = " OR attribute_not_exists(#total)" if room >= 0 else ""
+            update["ConditionExpression"] = f"#total <= :room{new_counter}"
+            update["ExpressionAttributeValues"][":room"] = attribute(room)
+        return update
+
+    def _write(self, writes: list[dict[str, Any]], token: str) -> list[dict[str, Any]]:
+        """Nothing if it was written; else what DynamoDB says of each write."""
+        with translated():
+            try:
+                if len(writes) == 1 and "Put" in writes[0]:  # a transaction costs twice as much
+                    self._client.put_item(**writes[0]["Put"])
+                else:
+                    self._client.transact_write_items(
+                        TransactItems=writes, ClientRequestToken=token
+                    )
+            except ClientError as error:
+                reply: Any = error.response
+                match reply.get("Error", {}).get("Code"):
+                    case "TransactionCanceledException" if reply.get("CancellationReasons"):
+                        return list(reply["CancellationReasons"])
+                    case "ConditionalCheckFailedException":
+                        return [{"Code": _FAILED, "Item": reply.get("Item", {})}]
+                    case "TransactionConflictException" | "TransactionInProgressException":
+                        return [{"Code": "TransactionConflict"}]
+                raise
+        return []
+
+
+def _counter_key(counter: str) -> Item:
+    return items.key("purse", counter, "balance")
+
+
+def _by_counter(charges: Sequence[Charge]) -> list[Charge]:
+    """A transaction may touch an item only once."""
+    merged = []
+    for counter in dict.fromkeys(charge.counter for charge in charges):
+        own = [charge for charge in charges if charge.counter == counter]
+        limit = min((charge.limit for charge in own if charge.limit is not None), default=None)
+        reserved, spent = sum(c.reserved for c in own), sum(c.spent for c in own)
+        merged.append(Charge(counter, reserved, spent, limit))
+    return merged
+
+
+def _is_applied(reasons: list[dict[str, Any]], token: str) -> bool:
+    return any(reason.get("Item", {}).get(_WRITER) == attribute(token) for reason in reasons)
+
+
+def _raise_if_final(
+    reasons: list[dict[str, Any]], rows: Sequence[Row], charges: Sequence[Charge]
+) -> None:
+    for row, reason in zip(rows, reasons, strict=False):
+        if reason.get("Code") == _FAILED:
+            raise Conflict(f"{row.kind} {' '.join(row.key)} changed since it was read")
+    if any(reason.get("Code") in _CONTENDED for reason in reasons):
+        return  # a row that was not checked may still conflict, which outranks the budget
+    for charge, reason in zip(charges, reasons[len(rows) :], strict=False):
+        if reason.get("Code") == _FAILED:
+            raise OverBudget(charge.counter)
+    messages = [reason["Message"] for reason in reasons if reason.get("Message")]
+    raise Refused("TransactionCanceledException", "; ".join(messages))

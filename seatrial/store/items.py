@@ -1,0 +1,92 @@
+"""Rows as DynamoDB items.
+
+Each field is an attribute, so that the console shows it. A nested value is kept as JSON text, since
+DynamoDB's maps lose their order and its numbers cannot tell 1 from 1.0 or hold NaN.
+"""
+
+import json
+import math
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from seatrial.domain.errors import UsageError
+from seatrial.domain.ports import R
+from seatrial.domain.rows import FORMAT_VERSION, Row
+from seatrial.store import table
+
+Attribute = dict[str, Any]
+Item = dict[str, Attribute]
+
+FORMAT = "format"
+_SMALLEST, _LARGEST = 1e-120, 1e120  # within DynamoDB's range of numbers
+_ADAPTERS: dict[type[Row], TypeAdapter[Any]] = {}  # built on first use, for a quick cold start
+
+
+def partition(kind: str, group: str) -> Attribute:
+    return {"S": f"{kind}#{group}"}
+
+
+def key(kind: str, group: str, name: str) -> Item:
+    return {table.PARTITION_KEY: partition(kind, group), table.SORT_KEY: {"S": name}}
+
+
+def to_item(row: Row) -> Item:
+    dumped = _adapter(type(row)).dump_python(row, mode="json")
+    fields = {row.stored_names.get(name, name): value for name, value in dumped.items()}
+    if verdict := getattr(row, "verdict", None):
+        fields["verdict"] = str(verdict)  # a case's lies in its assessment, out of sight
+    fields[FORMAT] = FORMAT_VERSION
+    if row.is_open:
+        fields[table.OPEN_PARTITION_KEY] = row.kind
+    if row.listed_at is not None:
+        fields[table.RECENT_PARTITION_KEY] = row.kind
+        fields[table.RECENT_SORT_KEY] = row.listed_at
+    if row.expires_at is not None:
+        fields[table.TIME_TO_LIVE] = math.ceil(row.expires_at)
+    return {name: attribute(value) for name, value in fields.items()} | key(row.kind, *row.key)
+
+
+def from_item(kind: type[R], item: Item) -> R:
+    check_format(item)
+    names = {stored: name for name, stored in kind.stored_names.items()}
+    fields = {names.get(name, name): _value(held) for name, held in item.items()}
+    row: R = _adapter(kind).validate_python(fields)
+    return row
+
+
+def check_format(item: Item) -> None:
+    version = _value(item[FORMAT])
+    if version > FORMAT_VERSION:
+        where = f"{_value(item[table.PARTITION_KEY])} {_value(item[table.SORT_KEY])}"
+        raise UsageError(
+            f'the row "{where}" has format {version}, and this release of Seatrial reads formats '
+            f"up to {FORMAT_VERSION}. Upgrade Seatrial to the release that wrote it."
+        )
+
+
+def attribute(value: object) -> Attribute:
+    if value is None:
+        return {"NULL": True}
+    if isinstance(value, bool):
+        return {"BOOL": value}
+    if isinstance(value, str):
+        return {"S": value}
+    if isinstance(value, int | float) and (value == 0 or _SMALLEST < abs(value) < _LARGEST):
+        return {"N": repr(value).removesuffix(".0")}
+    return {"M": {"json": {"S": json.dumps(value, ensure_ascii=False, separators=(",", ":"))}}}
+
+
+def _value(held: Attribute) -> Any:
+    match held:
+        case {"S": plain} | {"BOOL": plain}:
+            return plain
+        case {"N": text} | {"M": {"json": {"S": text}}}:
+            return json.loads(text)
+    return None
+
+
+def _adapter(kind: type[Row]) -> TypeAdapter[Any]:
+    if kind not in _ADAPTERS:
+        _ADAPTERS[kind] = TypeAdapter(kind)
+    return _ADAPTERS[kind]

@@ -1,0 +1,201 @@
+"""Reads a run back from the table, as users see it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Literal
+
+from seatrial.domain.attempt import Attempt, Request
+from seatrial.domain.digest import Waiver
+from seatrial.domain.errors import UsageError
+from seatrial.domain.image import Accelerator
+from seatrial.domain.ports import Store
+from seatrial.domain.result import AttemptResult, CaseResult, Result, WaiverResult
+from seatrial.domain.run import CaseRun, Run
+from seatrial.domain.verdict import Verdict
+from seatrial.store.standing import CaseStanding, DigestRecord
+
+_RUN_ID = re.compile(r"[0-9a-f]{12}(-r\d+)?")
+_START_OF_AN_ID = re.compile(r"[0-9a-f]{4,11}")
+
+
+def recent_runs(store: Store) -> Iterator[Run]:
+    return store.recent(Run)
+
+
+def latest_run(store: Store, plan_id: str) -> Run | None:
+    return max(store.rows(Run, plan_id), key=lambda run: run.rerun, default=None)
+
+
+def get_run(store: Store, run_id: str) -> Run:
+    run = store.get(Run, *Run.key_of(run_id))
+    if run is None:
+        raise _unknown(run_id)
+    return run
+
+
+def find_run(store: Store, id_or_prefix: str) -> Run:
+    """A whole id names one run. The start of one names the plan's latest."""
+    if _RUN_ID.fullmatch(id_or_prefix):
+        return get_run(store, id_or_prefix)
+    if not _START_OF_AN_ID.fullmatch(id_or_prefix):
+        raise _unknown(id_or_prefix)
+    matches = [run for run in store.recent(Run) if run.plan_id.startswith(id_or_prefix)]
+    plans = sorted({run.plan_id for run in matches})
+    if not plans:
+        raise _unknown(id_or_prefix)
+    if len(plans) > 1:
+        raise UsageError(f'"{id_or_prefix}" could be any of these runs: {", ".join(plans)}')
+    return get_run(store, max(matches, key=lambda run: run.rerun).id)
+
+
+def _unknown(run_id: str) -> UsageError:
+    return UsageError(f'there is no run "{run_id}". See the recent ones with: seatrial list')
+
+
+def read_result(store: Store, run_id: str, now: float) -> Result:
+    run = get_run(store, run_id)
+    rows = sorted(store.rows(CaseRun, run_id), key=lambda case: case.position)
+    attempts: dict[str, list[Attempt]] = defaultdict(list)
+    for attempt in store.rows(Attempt, run_id):
+        attempts[attempt.case_id].append(attempt)
+    digest = DigestRecord(store, run.image.digest or "", run.ran_on, now)
+    standings = {row.definition.id: digest.standing(row) for row in rows}
+    cases = [
+        _case_result(row, attempts[row.definition.id], standings[row.definition.id]) for row in rows
+    ]
+    effective = {case_id: standing.effective for case_id, standing in standings.items()}
+    waivers = [waiver for waiver in digest.waivers if waiver.case_id in run.case_ids]
+
+    failures_again = any(row.fresh for row in rows)
+    notes = [*run.warnings]
+    for case in (case for case in cases if case.failed_in):
+        this_time = "The failure did not repeat" if failures_again else "It did not fail here"
+        if case.verdict is Verdict.INCONCLUSIVE:
+            this_time = "This run could not tell whether the failure repeats"
+        notes.append(
+            f"{case.id} failed in run {case.failed_in}. {this_time}, but a failure still stands: "
+            "push a mended image, or waive it."
+        )
+    notes += [f"not promoted to {tag}: {why}" for tag, why in run.not_promoted.items()]
+    if run.verdict is Verdict.PASSED:
+        notes += [f"the promotion to {tag} is under way" for tag in run.promotions_due]
+
+    return Result(
+        run_id=run.id,
+        verdict=run.verdict,
+        reason=run.reason,
+        standing=run.combine(map(effective.get, run.case_ids)) if run.verdict else None,
+        ran_on=run.ran_on,
+        partial=run.partial,
+        reruns_failures=failures_again,
+        untested_accelerators=_untested_accelerators(run, rows),
+        image=run.image,
+        cases=tuple(cases),
+        not_selected=run.not_selected,
+        waivers=tuple(_waiver_result(waiver, now) for waiver in waivers),
+        promoted=run.promoted,
+        notes=tuple(notes),
+        cost=round(sum(case.cost for case in cases), 4),
+        created_at=_time(run.created_at),
+        ended_at=_time(run.ended_at) if run.ended_at is not None else None,
+    )
+
+
+def _untested_accelerators(run: Run, rows: list[CaseRun]) -> tuple[Accelerator, ...]:
+    """Those that the image claims, and that no case ran on or is still going to run on."""
+    if any(row.fresh for row in rows):
+        return ()
+    ran = [row.definition.accelerators for row in rows if row.verdict is not Verdict.INCONCLUSIVE]
+    claimed: set[Accelerator] = {*run.accelerators, run.image.accelerator or "cpu"}
+    return tuple(sorted(claimed.difference({"cpu"}, *ran)))
+
+
+def _case_result(row: CaseRun, attempts: list[Attempt], standing: CaseStanding) -> CaseResult:
+    grounds = (
+        dict(row.assessment)
+        if row.assessment
+        else {"verdict": None, "reason": _doing(row, attempts)}
+    )
+    was_judged = row.region is not None and row.reused_from is None
+    return CaseResult(
+        id=row.definition.id,
+        region=row.region,
+        instance_type=row.definition.instance_type,
+        instance_count=row.definition.instance_count,
+        attempts=tuple(
+            _attempt_result(attempt, judged=was_judged and attempt.number == row.chosen)
+            for attempt in sorted(attempts, key=lambda attempt: attempt.created_at)
+        ),
+        reused_from=row.reused_from,
+        waived=standing.waived,
+        failed_in=standing.failed_in,
+        cost=round(sum(attempt.cost for attempt in attempts), 4),
+        **grounds,
+    )
+
+
+def _doing(row: CaseRun, attempts: list[Attempt]) -> str:
+    if row.draft:
+        live = any(attempt.outcome is None for attempt in attempts)
+        return "waiting for its jobs to stop" if live else "recording the verdict"
+    for attempt in attempts:
+        if attempt.contends:
+            return "checking the evidence" if attempt.outcome else f"running in {attempt.region}"
+    if asked := [a.region for a in attempts if not (a.outcome or a.stopping)]:
+        return f"waiting for capacity in {', '.join(asked)}"
+    if row.over_budget:
+        return f"waiting, {row.over_budget.reason}"
+    if attempts:
+        last = max(attempts, key=lambda attempt: attempt.created_at)
+        return f"waiting to ask again, after {last.stopping or last.outcome} in {last.region}"
+    for region, obstacle in row.obstacles.items():
+        return f"waiting for {region}: {obstacle.reason}"
+    if row.definition.waits_for and row.began_at is None:
+        first, *others = row.definition.waits_for
+        return f"waiting for {first}" + (f" and {len(others)} more" if others else "")
+    return "queued"
+
+
+def _attempt_result(attempt: Attempt, *, judged: bool) -> AttemptResult:
+    return AttemptResult(
+        region=attempt.region,
+        job=attempt.job,
+        outcome=attempt.outcome,
+        state=_state(attempt),
+        detail=attempt.detail,
+        hedge=attempt.hedge,
+        judged=judged,
+        jobs=attempt.jobs,
+        created_at=_time(attempt.created_at),
+        started_at=_time(attempt.started_at) if attempt.started_at is not None else None,
+        ended_at=_time(attempt.ended_at) if attempt.ended_at is not None else None,
+        cost=round(attempt.cost, 4),
+    )
+
+
+def _state(attempt: Attempt) -> Literal["requested", "waiting", "running", "stopping", "ended"]:
+    if attempt.outcome:
+        return "ended"
+    if attempt.stopping:
+        return "stopping"
+    if attempt.started_at is not None:
+        return "running"
+    return "waiting" if attempt.request is Request.ACCEPTED else "requested"
+
+
+def _waiver_result(waiver: Waiver, now: float) -> WaiverResult:
+    return WaiverResult(
+        case=waiver.case_id,
+        reason=waiver.reason,
+        author=waiver.author,
+        created_at=_time(waiver.created_at),
+        expires_at=_time(waiver.until),
+        active=waiver.until > now,
+        verdict=waiver.verdict,
+    )
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,53 @@
+"""A case's standing: its verdict, after failures in other runs and after waivers."""
+
+from dataclasses import dataclass
+
+from seatrial.domain.digest import CachedVerdict, Waiver
+from seatrial.domain.ports import Store
+from seatrial.domain.run import CaseRun
+from seatrial.domain.verdict import RanOn, Verdict
+
+
+@dataclass(frozen=True)
+class CaseStanding:
+    verdict: Verdict | None  # before any waiver
+    failed_in: str | None  # the other run whose failure overrides this run's verdict
+    waived: bool
+
+    @property
+    def effective(self) -> Verdict | None:
+        return Verdict.PASSED if self.waived else self.verdict
+
+
+class DigestRecord:
+    """The failures and waivers of one digest, read once for any number of its cases."""
+
+    def __init__(self, store: Store, digest: str, ran_on: RanOn, now: float) -> None:
+        self._store, self._ran_on, self._now = store, ran_on, now
+        cached = store.rows(CachedVerdict, digest)
+        self._failures = {each.name: each for each in cached if each.verdict is Verdict.FAILED}
+        self.waivers = store.rows(Waiver, digest)
+
+    def standing(self, case: CaseRun) -> CaseStanding:
+        name = CachedVerdict.name_for(case.definition, self._ran_on) if self._failures else ""
+        failure = self._failures.get(name)
+        verdict = Verdict.FAILED if failure and case.verdict else case.verdict
+        waived = any(
+            self._covers(waiver, verdict, failure)
+            for waiver in self.waivers
+            if waiver.case_id == case.definition.id
+            and waiver.until > self._now
+            and waiver.fingerprint in (None, case.definition.fingerprint)
+        )
+        failed_in = failure.run_id if failure and verdict is not case.verdict else None
+        return CaseStanding(verdict, failed_in, waived)
+
+    def _covers(
+        self, waiver: Waiver, verdict: Verdict | None, failure: CachedVerdict | None
+    ) -> bool:
+        if waiver.verdict:
+            return verdict is waiver.verdict
+        # An older row does not say. It was given for the failure if there was one by then.
+        failed = self._store.get(CaseRun, failure.run_id, failure.case_id) if failure else None
+        had_failed = failed and (failed.ended_at or 0) <= waiver.created_at
+        return verdict is (Verdict.FAILED if had_failed else Verdict.INCONCLUSIVE)

@@ -1,0 +1,13 @@
+"""The shape of the results table, which the stack creates and the store fills."""
+
+PARTITION_KEY = "pk"  # string: <kind>#<group>
+SORT_KEY = "sk"  # string: the row's name
+TIME_TO_LIVE = "expires_at"
+
+# Both indexes are sparse, and project every attribute.
+OPEN_INDEX = "open"
+OPEN_PARTITION_KEY = "open_kind"  # string; the index has no sort key
+
+RECENT_INDEX = "recent"
+RECENT_PARTITION_KEY = "listed_kind"  # string
+RECENT_SORT_KEY = "listed_at"  # number

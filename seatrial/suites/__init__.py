@@ -1,1 +1,0 @@
-"""Reading configuration and suites, telling traits, selecting cases, packaging scripts."""

@@ -1,0 +1,50 @@
+"""Conclude: write a run's verdict, promote its image, and tell of it."""
+
+from collections import Counter
+from dataclasses import replace
+
+from seatrial.domain.errors import Conflict, Refused, Unavailable
+from seatrial.domain.run import CaseRun, Run
+from seatrial.domain.verdict import Verdict
+from seatrial.store.results import get_run, read_result
+from seatrial.workflow import log
+from seatrial.workflow.shared.case_state import retry_on_conflict
+from seatrial.workflow.shared.promotion import promote
+from seatrial.workflow.shared.services import Services
+from seatrial.workflow.shared.verdicts import finish_open_cases
+
+
+def conclude(services: Services, run_id: str) -> Verdict:
+    finish_open_cases(services, run_id, "the run ended before the case did")
+    run = retry_on_conflict(lambda: _write_verdict(services, run_id))
+    try:
+        retry_on_conflict(lambda: _follow_up(services, run_id))
+    except (Unavailable, Refused, Conflict) as error:
+        # The verdict stands. The run stays open, so the reaper comes back to it.
+        log.error("run %s is not promoted or announced yet: %s", run_id, error)
+    return run.verdict or Verdict.INCONCLUSIVE
+
+
+def _write_verdict(services: Services, run_id: str) -> Run:
+    run = get_run(services.store, run_id)
+    if run.verdict:
+        return run
+    recorded = {case.definition.id: case.verdict for case in services.store.rows(CaseRun, run_id)}
+    verdicts = [recorded.get(case_id) for case_id in run.case_ids]
+    counts = Counter(verdict or Verdict.INCONCLUSIVE for verdict in verdicts)
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    reason = tally or run.why_empty or "no case applies to this image"
+    if run.why_undecided:
+        reason = f"{reason}; {run.why_undecided}"
+    run = replace(run, verdict=run.combine(verdicts), reason=reason, ended_at=services.clock.now())
+    services.store.commit(run)
+    log.info("run %s is %s: %s", run_id, run.verdict, reason)
+    return run
+
+
+def _follow_up(services: Services, run_id: str) -> None:
+    while (run := get_run(services.store, run_id)).promotions_due:
+        promote(services, run, run.promotions_due[0])
+    if not run.announced:
+        services.announcer.announce(read_result(services.store, run_id, services.clock.now()))
+        services.store.commit(replace(run, announced=True))

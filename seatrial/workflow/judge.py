@@ -1,0 +1,87 @@
+"""Judge: check the evidence of the chosen attempt, and write the draft of the verdict."""
+
+from dataclasses import replace
+
+from seatrial.domain.attempt import RAN, Attempt, Outcome
+from seatrial.domain.errors import Refused, Unavailable
+from seatrial.domain.verdict import Assessment, Verdict, inconclusive
+from seatrial.evidence import assess
+from seatrial.evidence.wording import one_line
+from seatrial.scheduling.moves import Judge, Wait
+from seatrial.workflow import log
+from seatrial.workflow.shared.advance import advance, to_output
+from seatrial.workflow.shared.case_state import CaseState
+from seatrial.workflow.shared.services import Services
+from seatrial.workflow.shared.step_output import StepOutput
+
+
+def judge(services: Services, run_id: str, case_id: str, tasks_run: int) -> StepOutput:
+    state = CaseState.load(services, run_id, case_id)
+    move = advance(state)
+    if not isinstance(move, Judge):
+        return to_output(state, tasks_run, move)
+
+    attempt = move.attempt
+    result = _assess_when_ready(state, attempt)
+    if isinstance(result, Wait):
+        return to_output(state, tasks_run, result)
+    # What ran before a pipeline was cut short must be seen to be sound, or it gets no other try.
+    stands = result.verdict is Verdict.FAILED or result.awaits_logs
+    if stands or (attempt.outcome in RAN and not result.host_fault):
+        state.save(replace(state.with_draft(result), region=attempt.region))
+    elif result.host_fault or attempt.outcome is Outcome.HOST_FAULT:
+        _after_host_fault(state, attempt, result)
+    else:
+        state.save(replace(attempt, set_aside=True), state.case)
+    return to_output(state, tasks_run, advance(state))
+
+
+def _after_host_fault(state: CaseState, attempt: Attempt, result: Assessment) -> None:
+    """A job can print the words of a fault itself, so they buy one more try and no second."""
+    faulty = replace(
+        attempt, outcome=Outcome.HOST_FAULT, detail=result.host_fault or attempt.detail
+    )
+    if all(each.retried_at is None for each in state.attempts):
+        state.save(replace(faulty, set_aside=True, retried_at=state.now), state.case)
+        return
+    reason = (
+        "both tries showed a fault of their hosts or of SageMaker; "
+        f"in {attempt.region}: {one_line(faulty.detail, 500)}"
+    )
+    final = result.model_copy(update={"reason": reason})
+    state.save(faulty, replace(state.with_draft(final), region=attempt.region))
+
+
+def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
+    timings = state.services.settings.timings
+    expects = [job.expect for job in state.case.definition.jobs]
+    since_end = state.now - (attempt.ended_at or 0)
+    unsettled = timings.log_delay - since_end if timings.log_delay else 0
+    if unsettled > 0 and attempt.ran and any(expect.needs_whole_log for expect in expects):
+        return Wait(unsettled)
+    try:
+        assessment = _assess(state, attempt)
+    except Unavailable as error:
+        log.warning("the evidence of %s is out of reach: %s", attempt.job, error)
+        if since_end < timings.evidence_timeout:
+            return Wait(timings.poll)
+        return inconclusive(f"the evidence in {attempt.region} could not be read: {error}")
+    except Refused as error:
+        return inconclusive(f"the evidence in {attempt.region} could not be read: {error}")
+    # A failure sticks, and a line that is still on its way may undo it, or show a host's fault.
+    if unsettled > 0 and assessment.verdict is Verdict.FAILED:
+        return Wait(unsettled)
+    if assessment.awaits_logs and timings.log_delay and since_end < timings.evidence_timeout:
+        return Wait(timings.slow_poll)
+    return assessment
+
+
+def _assess(state: CaseState, attempt: Attempt) -> Assessment:
+    services = state.services
+    evidence = []
+    for name in attempt.jobs[: attempt.ran]:
+        job = services.workloads.job(attempt.region, name)
+        if job is None or job.status in ("InProgress", "Stopping"):
+            raise Unavailable(f"{name} is not described as ended")
+        evidence.append(services.artifacts.evidence(job))
+    return assess(state.case.definition, evidence, services.settings)

@@ -1,0 +1,42 @@
+"""Plan: end the cases that need no job, and list the others."""
+
+from graphlib import TopologicalSorter
+
+from seatrial.domain.digest import CachedVerdict
+from seatrial.domain.run import CaseRun
+from seatrial.domain.verdict import RanOn, Verdict
+from seatrial.store.results import get_run
+from seatrial.workflow.record import fail_fast
+from seatrial.workflow.shared.services import Services
+from seatrial.workflow.shared.verdicts import finish_case, repeating
+
+
+def plan(services: Services, run_id: str) -> list[str]:
+    store, run = services.store, get_run(services.store, run_id)
+    cached_verdicts = {
+        cached.name: cached for cached in store.rows(CachedVerdict, run.image.digest or "")
+    }
+    for case in store.rows(CaseRun, run_id):
+        if case.assessment or case.attempts:
+            continue
+        cached = cached_verdicts.get(CachedVerdict.name_for(case.definition, run.ran_on))
+        if cached and not case.fresh:
+            store.commit(repeating(services, case, cached))
+        elif case.definition.needs_aws and run.ran_on is not RanOn.AWS:
+            finish_case(
+                services,
+                run_id,
+                case.definition.id,
+                f"it runs only on AWS: {case.definition.needs_aws}",
+            )
+
+    cases = sorted(store.rows(CaseRun, run_id), key=lambda case: case.position)
+    failed = [case.definition.id for case in cases if case.verdict is Verdict.FAILED]
+    if failed and run.limits.fail_fast:
+        fail_fast(services, run_id, failed[0])
+        return []
+    # Prerequisites come first, so that cases which wait for them cannot fill the Map's slots.
+    waits = {
+        case.definition.id: case.definition.waits_for for case in cases if case.assessment is None
+    }
+    return [case_id for case_id in TopologicalSorter(waits).static_order() if case_id in waits]

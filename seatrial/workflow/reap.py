@@ -1,0 +1,71 @@
+"""The reaper: stops what a dead execution left running, and closes its rows.
+
+It works from this deployment's open rows alone, so it cannot touch anybody else's job.
+"""
+
+from seatrial.domain.attempt import Attempt
+from seatrial.domain.run import CaseRun, Run
+from seatrial.workflow import log
+from seatrial.workflow.conclude import conclude
+from seatrial.workflow.shared import tracking
+from seatrial.workflow.shared.batch import Batch
+from seatrial.workflow.shared.case_state import CaseState, retry_on_conflict
+from seatrial.workflow.shared.services import Services
+from seatrial.workflow.shared.stopping import Stopper
+from seatrial.workflow.shared.verdicts import finalize, finish_case, finish_open_cases
+
+
+def reap_execution(services: Services, run_id: str, case_id: str | None, status: str) -> int:
+    """When an execution has ended badly. Returns how many workloads it told to stop."""
+    run = services.store.get(Run, *Run.key_of(run_id))
+    if run is None or (case_id is not None and case_id not in run.case_ids):
+        return 0
+    why = f"its execution ended as {status}"
+    if case_id is not None:
+        return len(finish_case(services, run_id, case_id, why).open_attempts)
+    stopped = finish_open_cases(services, run_id, why)
+    conclude(services, run_id)
+    return stopped
+
+
+def reap(services: Services) -> int:
+    """On a schedule, for events that were lost. Returns how many workloads were still live."""
+    live, stopper = 0, Stopper(services)
+    with Batch() as batch:
+        with batch.item("the open runs"):
+            for run in services.store.open_rows(Run):
+                with batch.item(f"run {run.id}"):
+                    _reap_run(services, run)
+        cases = dict.fromkeys((a.run_id, a.case_id) for a in services.store.open_rows(Attempt))
+        for run_id, case_id in cases:
+            with batch.item(f"{case_id} of run {run_id}"):
+                live += _reap_case(services, stopper, run_id, case_id)
+    return live
+
+
+def _reap_run(services: Services, run: Run) -> None:
+    state = "ended" if run.verdict else services.executions.state(run.id)
+    waited = services.clock.now() - run.created_at
+    if state == "ended":
+        conclude(services, run.id)
+    elif state == "absent" and waited > services.settings.timings.start_timeout:
+        log.warning("run %s has no execution; starting it", run.id)
+        services.executions.start(run.id)
+
+
+def _reap_case(services: Services, stopper: Stopper, run_id: str, case_id: str) -> int:
+    case = services.store.get(CaseRun, run_id, case_id)
+    if case is None or case.assessment is None:
+        return 0
+    stopper.stop(finalize(services, run_id, case_id, "").open_attempts)
+
+    def close_what_has_ended() -> int:
+        state = CaseState.load(services, run_id, case_id)
+        for attempt in [a for a in state.attempts if a.region not in stopper.silent_regions]:
+            if attempt.outcome is None:
+                tracking.refresh(state, attempt)
+            elif attempt.undeleted:
+                tracking.delete_pipeline(state, attempt)
+        return len(state.open_attempts)
+
+    return retry_on_conflict(close_what_has_ended)

@@ -1,0 +1,84 @@
+"""A case's rows as a step has read them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from seatrial.domain.attempt import Attempt
+from seatrial.domain.errors import Conflict, UsageError
+from seatrial.domain.rows import Charge, Row
+from seatrial.domain.run import CaseRun
+from seatrial.domain.verdict import Assessment
+from seatrial.workflow.shared.services import Services
+
+T = TypeVar("T")
+_TRIES_IN_A_CONFLICT = 8
+
+
+@dataclass(slots=True)
+class CaseState:
+    services: Services
+    case: CaseRun
+    attempts: list[Attempt]  # by number, from 1
+
+    @classmethod
+    def load(cls, services: Services, run_id: str, case_id: str) -> "CaseState":
+        # The case first: a new attempt rewrites it, so no commit can rest on too short a list.
+        case = services.store.get(CaseRun, run_id, case_id)
+        if case is None:
+            raise UsageError(f"run {run_id} has no case {case_id}")
+        attempts = services.store.rows(Attempt, run_id, Attempt.prefix(case_id))
+        return cls(services, case, attempts)
+
+    @property
+    def now(self) -> float:
+        return self.services.clock.now()
+
+    @property
+    def open_attempts(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.outcome is None]
+
+    @property
+    def chosen(self) -> Attempt | None:
+        if self.case.chosen is None:
+            return None
+        attempt = self.attempt(self.case.chosen)
+        return attempt if attempt.contends else None
+
+    @property
+    def is_searching(self) -> bool:
+        return not (self.case.draft or self.case.assessment or self.chosen)
+
+    def attempt(self, number: int) -> Attempt:
+        return self.attempts[number - 1]
+
+    def with_draft(self, assessment: Assessment) -> CaseRun:
+        """The case's row with this draft, which gains a note if there was an earlier try."""
+        tries = [
+            f"The case was tried again, because {attempt.job} in {attempt.region} showed a fault "
+            f"of its host or of SageMaker: {' '.join(attempt.detail.split())[:300]}"
+            for attempt in self.attempts
+            if attempt.retried_at is not None
+        ]
+        noted = assessment.model_copy(update={"notes": (*tries, *assessment.notes)})
+        return replace(self.case, draft=noted)
+
+    def save(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
+        """Commits the rows, or raises `Conflict` if another step got there first."""
+        self.services.store.commit(*rows, charges=charges)
+        for row in rows:
+            stored = replace(row, revision=row.revision + 1)
+            if isinstance(stored, CaseRun):
+                self.case = stored
+            elif isinstance(stored, Attempt):
+                self.attempts[stored.number - 1 : stored.number] = [stored]
+
+
+def retry_on_conflict(read_and_write: Callable[[], T]) -> T:
+    """For callers that no state machine retries."""
+    for _ in range(_TRIES_IN_A_CONFLICT - 1):
+        try:
+            return read_and_write()
+        except Conflict:
+            continue
+    return read_and_write()

@@ -1,0 +1,101 @@
+"""Opens runs. A plan is frozen in the table before its execution starts."""
+
+from dataclasses import replace
+
+from seatrial.domain.case import Plan
+from seatrial.domain.run import CaseRun, Run, run_id
+from seatrial.store.results import latest_run
+from seatrial.workflow import log
+from seatrial.workflow.conclude import conclude
+from seatrial.workflow.shared.case_state import retry_on_conflict
+from seatrial.workflow.shared.services import Services
+
+_CASES_IN_A_COMMIT = 10
+
+
+def start_or_join(services: Services, plan: Plan, pushed_at: float) -> tuple[Run, bool]:
+    """The plan's latest run, and whether it was there already."""
+
+    def read_and_write() -> tuple[Run, bool]:
+        if run := latest_run(services.store, plan.id()):
+            return _join(services, run, plan), True
+        return write_run(services, plan, pushed_at), False
+
+    run, joined = retry_on_conflict(read_and_write)
+    if run.verdict is None:
+        services.executions.start(run.id)
+    elif run.promotions_due:
+        conclude(services, run.id)
+    return run, joined
+
+
+def _join(services: Services, run: Run, plan: Plan) -> Run:
+    tags = tuple(dict.fromkeys((*run.image.tags, *plan.image.tags)))
+    joined = replace(
+        run,
+        image=run.image.model_copy(update={"tags": tags}),
+        accelerators=tuple(dict.fromkeys((*run.accelerators, *plan.accelerators))),
+    )
+    if plan.promote_to and plan.promote_to not in run.promote_to:
+        joined = replace(joined, promote_to=(*run.promote_to, plan.promote_to), announced=False)
+    if joined != run:
+        services.store.commit(joined)
+    return joined
+
+
+def write_run(
+    services: Services,
+    plan: Plan,
+    pushed_at: float,
+    *,
+    after: Run | None = None,
+    fresh: bool = False,
+) -> Run:
+    """Raises `Conflict` if another step wrote it first. `after` is the run that it repeats."""
+    now = services.clock.now()
+    run = Run(
+        plan_id=plan.id(fresh=fresh),
+        rerun=after.rerun + 1 if after else 0,
+        image=plan.image,
+        pushed_at=pushed_at,
+        limits=plan.limits,
+        ran_on=services.settings.ran_on,
+        case_ids=tuple(case.id for case in plan.cases),
+        not_selected=plan.not_selected,
+        why_empty=plan.why_empty,
+        why_undecided=plan.why_undecided,
+        accelerators=plan.accelerators,
+        warnings=plan.warnings,
+        partial=plan.partial,
+        promote_to=after.promote_to if after else (plan.promote_to,) if plan.promote_to else (),
+        created_at=now,
+        first_created_at=after.first_created_at if after else now,
+    )
+    # The run's row comes last: once it exists, so does everything that the run needs.
+    for package in dict.fromkeys(package for case in plan.cases for package in case.packages):
+        services.artifacts.publish(package)
+    _write_cases(services, plan, run_id(run.plan_id, run.rerun), fresh=fresh)
+    services.store.commit(run)
+    log.info("run %s opened with %d cases", run.id, len(plan.cases))
+    return run
+
+
+def _write_cases(services: Services, plan: Plan, run: str, *, fresh: bool) -> None:
+    written = {case.definition.id for case in services.store.rows(CaseRun, run)}
+    first_attempts_cost = sum(case.max_cost for case in plan.cases)
+    rows = [
+        CaseRun(
+            run_id=run,
+            position=position,
+            definition=case,
+            image=plan.image,
+            limits=plan.limits,
+            first_attempts_cost=first_attempts_cost,
+            run_size=len(plan.cases),
+            fresh=fresh,
+        )
+        for position, case in enumerate(plan.cases)
+        if case.id not in written
+    ]
+    for start in range(0, len(rows), _CASES_IN_A_COMMIT):
+        services.store.commit(*rows[start : start + _CASES_IN_A_COMMIT])

@@ -1,0 +1,88 @@
+"""Makes a case's verdict final. It is written once, and nothing launches after it."""
+
+from dataclasses import replace
+
+from seatrial.domain.attempt import Outcome
+from seatrial.domain.digest import CachedVerdict
+from seatrial.domain.errors import Unavailable
+from seatrial.domain.rows import Row
+from seatrial.domain.run import CaseRun
+from seatrial.domain.verdict import Assessment, Verdict, inconclusive
+from seatrial.workflow import log
+from seatrial.workflow.shared import tracking
+from seatrial.workflow.shared.case_state import CaseState, retry_on_conflict
+from seatrial.workflow.shared.services import Services
+from seatrial.workflow.shared.stopping import Stopper
+
+
+def finish_case(services: Services, run_id: str, case_id: str, otherwise: str) -> CaseState:
+    """Ends a case with its draft or, lacking one, as inconclusive. Stops what it has running."""
+    state = finalize(services, run_id, case_id, otherwise)
+    Stopper(services).stop(state.open_attempts)
+    return state
+
+
+def finish_open_cases(services: Services, run_id: str, otherwise: str) -> int:
+    """Ends every case of a run that has no verdict. Returns how many workloads it told to stop."""
+    undecided = [case for case in services.store.rows(CaseRun, run_id) if case.assessment is None]
+    states = [finalize(services, run_id, case.definition.id, otherwise) for case in undecided]
+    attempts = [attempt for state in states for attempt in state.open_attempts]
+    Stopper(services).stop(attempts)
+    return len(attempts)
+
+
+def finalize(services: Services, run_id: str, case_id: str, otherwise: str) -> CaseState:
+    """Writes the verdict if there is none, and marks every open attempt as one that we stop."""
+
+    def read_and_write() -> CaseState:
+        state = CaseState.load(services, run_id, case_id)
+        if state.case.assessment is None:
+            state.save(*_final_rows(state, state.case.draft or inconclusive(otherwise)))
+            log.info("%s is %s", case_id, state.case.verdict)
+        for attempt in state.open_attempts:
+            if not attempt.stopping:
+                state.save(tracking.marked(attempt, Outcome.CANCELLED, state.now))
+        return state
+
+    return retry_on_conflict(read_and_write)
+
+
+def repeating(services: Services, case: CaseRun, cached: CachedVerdict) -> CaseRun:
+    """The case, ended with the verdict that another run reached."""
+    source = services.store.get(CaseRun, cached.run_id, cached.case_id)
+    if source is None or source.assessment is None:
+        raise Unavailable(f"run {cached.run_id} has lost its case {cached.case_id}")
+    return replace(
+        case,
+        draft=None,
+        assessment=source.assessment,
+        region=source.region,
+        reused_from=cached.run_id,
+        ended_at=services.clock.now(),
+    )
+
+
+def _final_rows(state: CaseState, assessment: Assessment) -> list[Row]:
+    services, case = state.services, state.case
+    final = replace(case, draft=None, assessment=assessment, ended_at=state.now)
+    digest, name = (
+        case.image.digest or "",
+        CachedVerdict.name_for(case.definition, services.settings.ran_on),
+    )
+    known = services.store.get(CachedVerdict, digest, name)
+    if known and known.verdict is Verdict.FAILED:
+        sticks = not case.fresh and assessment.verdict is not Verdict.FAILED
+        return [repeating(services, case, known) if sticks else final]
+    if assessment.verdict is Verdict.INCONCLUSIVE:
+        return [final]
+    if known and assessment.verdict is Verdict.PASSED:
+        return [final, known]  # unchanged, but a failure that lands meanwhile makes this conflict
+    cached = CachedVerdict(
+        revision=known.revision if known else 0,
+        digest=digest,
+        name=name,
+        verdict=assessment.verdict,
+        run_id=case.run_id,
+        case_id=case.definition.id,
+    )
+    return [final, cached]

@@ -1,0 +1,73 @@
+"""Holds a case back, before its first attempt, until it is worth paying for."""
+
+from dataclasses import replace
+
+from seatrial.domain.digest import CachedVerdict, ProcessedPush
+from seatrial.domain.run import CaseRun
+from seatrial.domain.verdict import Verdict, inconclusive
+from seatrial.scheduling.moves import Wait
+from seatrial.store.standing import DigestRecord
+from seatrial.workflow.shared.case_state import CaseState
+from seatrial.workflow.shared.verdicts import repeating
+
+
+def held_back(state: CaseState, tasks_run: int) -> Wait | None:
+    """How long the case must still wait. It ends the case if there is no point in running it."""
+    if state.case.began_at is not None or not state.is_searching:
+        return None
+    if _awaits_prerequisites(state) or (state.is_searching and _awaits_another_run(state)):
+        # Each poll is a second longer than the last, so that hours fit an execution's history.
+        poll = state.services.settings.timings.poll
+        return Wait(max(poll, tasks_run * poll / 15))
+    return None
+
+
+def _awaits_prerequisites(state: CaseState) -> bool:
+    services, case = state.services, state.case
+    rows = [
+        services.store.get(CaseRun, case.run_id, case_id) for case_id in case.definition.waits_for
+    ]
+    unpassed = [row for row in rows if row and row.verdict is not Verdict.PASSED]
+    if ended := [row for row in unpassed if row.verdict]:
+        digest = DigestRecord(
+            services.store, case.image.digest or "", services.settings.ran_on, state.now
+        )
+        if blocking := [row for row in ended if not digest.standing(row).waived]:
+            state.save(replace(case, draft=inconclusive(_why_not_run(blocking[0]))))
+            return False
+    return len(ended) < len(unpassed)
+
+
+def _why_not_run(prerequisite: CaseRun) -> str:
+    if prerequisite.verdict is Verdict.FAILED:
+        return (
+            f"not run, because {prerequisite.definition.id} failed. "
+            "Push a mended image, or waive that case and rerun."
+        )
+    return f"not run, because {prerequisite.definition.id} was inconclusive. A rerun tries both."
+
+
+def _awaits_another_run(state: CaseState) -> bool:
+    """Two tags of a digest can have different plans that share a case. Only one pays for it."""
+    services, case = state.services, state.case
+    if not case.definition.accelerators:
+        return False
+    pushes = services.store.rows(ProcessedPush, f"{case.image.repository}@{case.image.digest}")
+    run_ids = {push.run_id for push in pushes if push.run_id}
+    if case.run_id not in run_ids or len(run_ids) == 1:
+        return False
+    for run_id in sorted(run_ids - {case.run_id}):
+        same = services.store.get(CaseRun, run_id, case.definition.id)
+        if (
+            same is None
+            or same.verdict
+            or same.definition.fingerprint != case.definition.fingerprint
+        ):
+            continue
+        # Of two that have not begun, the lower id goes first, so they never wait for each other.
+        if same.began_at is not None or run_id < case.run_id:
+            return True
+    name = CachedVerdict.name_for(case.definition, services.settings.ran_on)
+    if cached := services.store.get(CachedVerdict, case.image.digest or "", name):
+        state.save(repeating(services, case, cached))
+    return False
