@@ -193,7 +193,8 @@ class SuiteCompiler:
 
     def _warnings(self, entry: CaseEntry, case: Case, at: Location) -> Iterator[str]:
         files = self._files[entry.source] if entry.source else {}
-        if "requirements.txt" in files and not case.network and not case.driver:
+        installs = case.network or case.driver or "PIP_NO_INDEX" in case.environment
+        if "requirements.txt" in files and not installs:
             yield (
                 f"{case.id} has a requirements.txt, which AWS's toolkit installs, and no network. "
                 "Unless the image has it all, set `network: true`."

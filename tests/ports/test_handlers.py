@@ -52,7 +52,6 @@ class Functions(World):
 def functions(monkeypatch, capsys):
     functions = Functions(capsys)
     monkeypatch.setattr(deployment, "services", lambda: functions.services)
-    monkeypatch.setattr(deployment, "catalog", lambda: functions.catalog)
     monkeypatch.setattr(observed.logger.registered_handler, "stream", functions.log)
     return functions
 

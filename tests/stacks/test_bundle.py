@@ -20,7 +20,7 @@ from seatrial.handlers import deployment
 from seatrial.domain.image import ImageRecord
 from seatrial.planning.select import plan_for
 record = ImageRecord(repository="theirs", digest="sha256:" + "0" * 64)
-print(plan_for(deployment.catalog(), record, "2.9.0-gpu").cases[0].id)
+print(plan_for(deployment.services().catalog(), record, "2.9.0-gpu").cases[0].id)
 print(deployment.services().settings.regions["us-east-1"].registry)
 """
 

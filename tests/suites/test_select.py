@@ -46,17 +46,17 @@ def by_default(tmp_path_factory):
 )
 def test_default_suites_fit_the_framework_and_the_default_budget(by_default, tag, suites):
     plan = by_default(tag)
-    assert {case_id.partition("/")[0] for case_id in ids(plan)} == suites
+    assert {case_id.partition("/")[0] for case_id in ids(plan)} == {"health", *suites}
     assert 0 < plan.max_cost <= plan.limits.budget
     assert plan.warnings == ()
 
 
 @pytest.mark.parametrize(("tag", "trait"), [("latest", "framework"), ("pytorch2.9", "accelerator")])
-def test_an_empty_plan_says_how_to_set_the_trait(by_default, tag, trait):
+def test_an_undecided_plan_says_how_to_set_the_trait(by_default, tag, trait):
     plan = by_default(tag)
-    assert plan.cases == ()
-    assert f"`traits: {{{trait}: ..." in plan.why_empty
-    assert f"seatrial.{trait}" in plan.why_empty
+    assert {case_id.partition("/")[0] for case_id in ids(plan)} == {"health"}
+    assert f"`traits: {{{trait}: ..." in plan.why_undecided
+    assert f"seatrial.{trait}" in plan.why_undecided
 
 
 def test_the_first_rule_whose_tags_match_applies(tmp_path):
