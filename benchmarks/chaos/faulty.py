@@ -12,6 +12,7 @@ from benchmarks.world.world import World
 from seatrial.aws.workloads import SageMakerWorkloads
 from seatrial.domain.errors import Unavailable
 from seatrial.offline.sagemaker import errors
+from seatrial.offline.sagemaker.paging import Paginating
 from seatrial.workflow.shared.services import Services
 
 _LONGEST_LAG = 20  # seconds by which an eventually consistent read is behind
@@ -71,7 +72,7 @@ def _region_of(method: str, args: tuple[Any, ...]) -> str | None:
     return str(args[0].region) if method == "evidence" else None
 
 
-class _FaultySageMaker(_Faulty):
+class _FaultySageMaker(_Faulty, Paginating):
     """Below the adapter, so that a fault can fall between a pipeline's calls."""
 
     def __init__(self, world: World, region: str, faults: Faults) -> None:

@@ -6,6 +6,7 @@ from seatrial.aws.workloads import SageMakerWorkloads
 from seatrial.domain.case import Case, Execution, Package, Pipeline, SdkParts
 from seatrial.domain.image import Image
 from seatrial.domain.job import JobRequest, Workload
+from seatrial.offline.sagemaker.paging import Paginating
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.offline.sagemaker.validation import service_model
@@ -59,7 +60,7 @@ class Bench:
         return self.workloads.observe(self.workload)
 
 
-class MeddledClient:
+class MeddledClient(Paginating):
     """Checks parameters as boto3 does. A method's next call can fail, or have its answer edited."""
 
     def __init__(self, client):

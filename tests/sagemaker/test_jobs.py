@@ -193,3 +193,13 @@ def test_jobs_are_listed_newest_first_in_pages_and_by_filter():
     assert names(NameContains="a-", SortOrder="Ascending") == ["a-1", "a-3"]
     assert names(StatusEquals="Stopping") == ["b-2"]
     assert names(CreationTimeAfter=EPOCH + 1) == ["a-3"]
+
+
+def test_a_paginator_makes_one_call_for_each_page():
+    _, sagemaker = model()
+    client = sagemaker.client(REGION)
+    for name in "abc":
+        client.create_training_job(**request(name))
+    pages = client.get_paginator("list_training_jobs").paginate(PaginationConfig={"PageSize": 2})
+    assert [len(page["TrainingJobSummaries"]) for page in pages] == [2, 1]
+    assert sagemaker.calls()["ListTrainingJobs"] == 2

@@ -6,7 +6,7 @@ from typing import Any
 from seatrial.offline.sagemaker import errors
 from seatrial.offline.sagemaker.description import describe, summarize
 from seatrial.offline.sagemaker.job import TrainingJob
-from seatrial.offline.sagemaker.paging import page
+from seatrial.offline.sagemaker.paging import Paginating, page
 from seatrial.offline.sagemaker.pipeline_api import PipelineApi, Response
 from seatrial.offline.sagemaker.region import Region
 
@@ -17,7 +17,7 @@ _SORT_FIELDS = {
 }
 
 
-class Client(PipelineApi):
+class Client(PipelineApi, Paginating):
     """Responses share their nested parts with the model: read them, never change them."""
 
     def __init__(self, region: Region) -> None:

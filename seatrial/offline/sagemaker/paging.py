@@ -1,11 +1,31 @@
 """The sorting and paging that every List call shares."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
+import botocore.session
+from botocore.model import OperationModel
+from botocore.paginate import Paginator
+
 from seatrial.offline.sagemaker import errors
+from seatrial.offline.sagemaker.validation import service_model
 
 _DEFAULT_PAGE = 10
+
+
+class Paginating:
+    """Gives a client, or a wrapper of one, boto3's paginators. Each page is a call on `self`."""
+
+    def get_paginator(self, method: str) -> "Paginator[Any]":
+        return Paginator(getattr(self, method), *_pagination_of(method))
+
+
+@cache
+def _pagination_of(method: str) -> tuple[Any, OperationModel]:
+    operation = method.title().replace("_", "")
+    paginators = botocore.session.get_session().get_paginator_model("sagemaker")
+    return paginators.get_paginator(operation), service_model().operation_model(operation)
 
 
 def page(
