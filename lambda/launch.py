@@ -1,7 +1,7 @@
 """The Case machine's task that creates workloads."""
 
 from seatrial.workflow.launch import launch
-from seatrial.workflow.shared.step_output import StepOutput
+from seatrial.workflow.shared.next_move import StepOutput
 
 from . import deployment
 from .observed import Event, observed

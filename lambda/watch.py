@@ -1,6 +1,6 @@
 """The Case machine's task that observes and stops workloads."""
 
-from seatrial.workflow.shared.step_output import StepOutput
+from seatrial.workflow.shared.next_move import StepOutput
 from seatrial.workflow.watch import watch
 
 from . import deployment

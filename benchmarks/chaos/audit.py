@@ -121,14 +121,14 @@ class Audit:
         attempts = self._world.store.rows(Attempt, run_id, Attempt.prefix(case.definition.id))
         source = self._world.store.get(CaseRun, run_id, case.definition.id)
         judged = next((a for a in attempts if source and a.number == source.chosen), None)
-        if judged is None or judged.stopping:
+        if judged is None or judged.was_stopped:
             return False
         its_own = [job for job in jobs if job.name in judged.jobs]
         if len(its_own) != max(case.definition.executions, 1) or not all(
             map(self._truth.is_sound, its_own)
         ):
             return False
-        stopped = {name for attempt in attempts if attempt.stopping for name in attempt.jobs}
+        stopped = {name for attempt in attempts if attempt.was_stopped for name in attempt.jobs}
         began = min(job.started_at or 0 for job in its_own)
         return not any(
             self._truth.is_defective(job) and (job.started_at or 0) < began

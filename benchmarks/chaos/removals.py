@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal, cast
 from unittest.mock import patch
 
-from seatrial.domain.attempt import Attempt, Request
+from seatrial.domain.attempt import Attempt, AttemptState
 from seatrial.domain.errors import Refused, Unavailable
 from seatrial.domain.job import JobRequest
 from seatrial.domain.rows import Charge, Row
@@ -48,7 +48,11 @@ def write_after_create(services: Services) -> Services:
     def commit(*rows: Row, charges: Sequence[Charge] = ()) -> None:
         write = partial(services.store.commit, *rows, charges=charges)
         first = rows[0]
-        if isinstance(first, Attempt) and first.request is Request.IN_FLIGHT and not first.revision:
+        if (
+            isinstance(first, Attempt)
+            and first.state is AttemptState.CREATING
+            and not first.revision
+        ):
             held[first.job] = write
         else:
             write()

@@ -9,6 +9,7 @@ from seatrial.aws.errors import translated
 from seatrial.aws.names import EVENT_SOURCE
 from seatrial.domain.errors import Unavailable
 from seatrial.domain.result import CaseResult, Result, WaiverResult
+from seatrial.domain.text import one_line
 from seatrial.domain.verdict import Verdict
 
 DETAIL_TYPE = "Run Ended"
@@ -41,7 +42,7 @@ class EventAnnouncer:
         with translated():
             self._client_of("sns").publish(
                 TopicArn=self._topic,
-                Subject=_line(_headline(detail), _MAX_SUBJECT),
+                Subject=_headline(detail)[:_MAX_SUBJECT],
                 Message=_message(detail),
                 MessageAttributes={
                     name: {"DataType": "String", "StringValue": value}
@@ -117,5 +118,4 @@ def _message(detail: dict[str, Any]) -> str:
 
 def _line(text: str, limit: int = _MAX_TEXT) -> str:
     """A job's text cannot start a line of its own, or steer a terminal."""
-    line = "".join(each if each.isprintable() else " " for each in text[: limit + 1])
-    return line if len(line) <= limit else f"{line[: limit - 3]}..."
+    return "".join(each if each.isprintable() else " " for each in one_line(text, limit))

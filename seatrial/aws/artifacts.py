@@ -22,13 +22,13 @@ _UPLOADS_AT_ONCE = 10  # a client's pool of connections
 class S3Artifacts:
     def __init__(
         self,
-        sites: Mapping[str, RegionResources],
+        regions: Mapping[str, RegionResources],
         s3_for: Callable[[str], Any],
         logs_for: Callable[[str], Any],
         archive_of: Callable[[Package], bytes],
     ) -> None:
-        self._sites = sites
-        self._home = next(iter(sites))
+        self._regions = regions
+        self._home = next(iter(regions))
         self._s3_for = s3_for
         self._logs_for = logs_for
         self._archive_of = archive_of
@@ -43,8 +43,8 @@ class S3Artifacts:
         return JobEvidence(job, self._s3_for, self._logs_for)
 
     def _bucket(self, region: str) -> "PackageBucket":
-        site = self._sites[region]
-        return PackageBucket(self._s3_for(region), site.bucket, site.kms_key)
+        resources = self._regions[region]
+        return PackageBucket(self._s3_for(region), resources.bucket, resources.kms_key)
 
 
 class PackageBucket:

@@ -5,7 +5,7 @@ from typing import Any
 
 from seatrial.aws.errors import tolerating, translated
 from seatrial.aws.names import JOB_LOG_GROUP
-from seatrial.domain.log_text import unescaped
+from seatrial.domain.text import unescaped
 
 
 class JobLog:

@@ -12,19 +12,21 @@ Arguments = dict[str, Any]
 
 
 def job_arguments(request: JobRequest) -> Arguments:
-    case, site = request.case, request.site
+    case, resources = request.case, request.resources
     arguments = {
         "TrainingJobName": request.workload.name,
-        "RoleArn": site.job_role(case),
+        "RoleArn": resources.job_role(case),
         "AlgorithmSpecification": {
-            "TrainingImage": site.image_uri(request.image),
+            "TrainingImage": resources.image_uri(request.image),
             "TrainingInputMode": "File",
             **container(case),
         },
         "HyperParameters": hyperparameters(request),
         "Environment": _environment(request),
         "InputDataConfig": _channels(request),
-        "OutputDataConfig": _present(S3OutputPath=site.evidence_uri(case), KmsKeyId=site.kms_key),
+        "OutputDataConfig": _present(
+            S3OutputPath=resources.evidence_uri(case), KmsKeyId=resources.kms_key
+        ),
         "ResourceConfig": _resources(request),
         "StoppingCondition": _present(
             MaxRuntimeInSeconds=case.timeout,
@@ -32,7 +34,7 @@ def job_arguments(request: JobRequest) -> Arguments:
         ),
         "EnableNetworkIsolation": not case.network,
         "VpcConfig": _present(
-            Subnets=list(site.subnets), SecurityGroupIds=list(site.security_groups)
+            Subnets=list(resources.subnets), SecurityGroupIds=list(resources.security_groups)
         ),
         "CheckpointConfig": case.checkpoints
         and {"S3Uri": f"{workload_uri(request)}/checkpoints", "LocalPath": case.checkpoints},
@@ -47,7 +49,7 @@ def job_arguments(request: JobRequest) -> Arguments:
 
 def workload_uri(request: JobRequest) -> str:
     """The prefix of what one workload writes."""
-    return f"{request.site.evidence_uri(request.case)}/{request.workload.name}"
+    return f"{request.resources.evidence_uri(request.case)}/{request.workload.name}"
 
 
 def sdk_parts(case: Case) -> SdkParts:
@@ -91,10 +93,12 @@ def _channels(request: JobRequest) -> list[Arguments]:
 
 
 def _channel(name: str, channel: Channel, request: JobRequest) -> Arguments:
-    site = request.site
+    resources = request.resources
     source = {
         "S3DataType": "S3Prefix",
-        "S3Uri": site.package_uri(channel.package) if channel.package else channel.s3[site.region],
+        "S3Uri": resources.package_uri(channel.package)
+        if channel.package
+        else channel.s3[resources.region],
         "S3DataDistributionType": channel.distribution,
     }
     return _present(
@@ -113,7 +117,7 @@ def _resources(request: JobRequest) -> Arguments:
         InstanceType=None if groups else case.instance_type,
         InstanceCount=None if groups else case.instance_count,
         VolumeSizeInGB=case.volume_size,
-        VolumeKmsKeyId=None if any(map(has_local_disks, types)) else request.site.kms_key,
+        VolumeKmsKeyId=None if any(map(has_local_disks, types)) else request.resources.kms_key,
     )
 
 
@@ -121,14 +125,14 @@ def _debugger(request: JobRequest) -> Arguments:
     case = request.case
     if not case.debugger:
         return {}
-    parts, output = sdk_parts(case), request.site.evidence_uri(case)
+    parts, output = sdk_parts(case), request.resources.evidence_uri(case)
     interval = case.debugger.profiler_interval_ms
     return {
         "DebugHookConfig": _present(
             S3OutputPath=output, CollectionConfigurations=list(parts.collections)
         ),
         "DebugRuleConfigurations": [
-            rule | {"RuleEvaluatorImage": parts.rule_images[request.site.region]}
+            rule | {"RuleEvaluatorImage": parts.rule_images[request.resources.region]}
             for rule in parts.rules
         ],
         "ProfilerConfig": interval

@@ -54,7 +54,7 @@ def _script_mode(request: JobRequest) -> dict[str, JsonValue]:
         "sagemaker_submit_directory": _SOURCE_ARCHIVE,
         "sagemaker_container_log_level": logging.INFO,
         "sagemaker_job_name": request.workload.name,
-        "sagemaker_region": request.site.region,
+        "sagemaker_region": request.resources.region,
     }
 
 

@@ -30,7 +30,7 @@ def pipeline_arguments(request: JobRequest) -> Arguments:
     return {
         "PipelineName": request.workload.name,
         "PipelineDefinition": json.dumps(definition),
-        "RoleArn": request.site.pipeline_role,
+        "RoleArn": request.resources.pipeline_role,
         "Tags": [{"Key": key, "Value": value} for key, value in request.tags.items()],
     }
 

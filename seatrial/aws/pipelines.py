@@ -130,7 +130,7 @@ class Pipeline:
 
     def _executions(self) -> list[_Execution] | None:
         summaries = self._list(
-            self._client.list_pipeline_executions,
+            "list_pipeline_executions",
             "PipelineExecutionSummaries",
             PipelineName=self._workload.name,
         )
@@ -148,7 +148,7 @@ class Pipeline:
 
     def _steps(self, execution: _Execution) -> _Steps:
         steps = self._list(
-            self._client.list_pipeline_execution_steps,
+            "list_pipeline_execution_steps",
             "PipelineExecutionSteps",
             PipelineExecutionArn=execution.arn,
         )
@@ -179,17 +179,14 @@ class Pipeline:
                 raise Unavailable(str(refusal)) from refusal
             raise
 
-    def _list(self, call: Any, field: str, **request: str) -> list[dict[str, Any]] | None:
-        """Every page, oldest first. None if what they belong to does not exist."""
-        found: list[dict[str, Any]] = []
+    def _list(self, operation: str, field: str, **request: str) -> list[dict[str, Any]] | None:
+        """Every page's items, oldest first. None if what they belong to does not exist."""
+        pages = self._client.get_paginator(operation).paginate(
+            **request, SortOrder="Ascending", PaginationConfig={"PageSize": _PAGE}
+        )
         try:
             with translated():
-                while True:
-                    page = call(**request, SortOrder="Ascending", MaxResults=_PAGE)
-                    found += page.get(field, ())
-                    if not page.get("NextToken"):
-                        return found
-                    request["NextToken"] = page["NextToken"]
+                return [item for page in pages for item in page.get(field, ())]
         except Refused as refusal:
             if is_missing(refusal):
                 return None

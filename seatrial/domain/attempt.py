@@ -1,7 +1,8 @@
 """An attempt: one workload of one case in one region."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self
 
 from seatrial.domain.job import Workload
 from seatrial.domain.rows import Row
@@ -48,18 +49,27 @@ FAULTS = frozenset({Outcome.PULL_ERROR, Outcome.INTERNAL_ERROR})
 LASTING_REFUSALS = frozenset({Outcome.QUOTA_TOO_SMALL, Outcome.NOT_OFFERED, Outcome.REJECTED})
 
 
-class Request(StrEnum):
-    """Where the create call stands. Only whoever moves it to IN_FLIGHT may make the call."""
-
-    DUE = "due"  # no call is out, and one is needed
-    IN_FLIGHT = "in-flight"  # a call may still land, until the lease ends
-    ACCEPTED = "accepted"
+class AttemptState(StrEnum):
+    CREATE_DUE = "create-due"  # a create call is needed: after throttling, or for a next execution
+    CREATING = "creating"  # a call may land until its lease ends. Only the step that set this calls
+    PENDING = "pending"  # SageMaker has accepted it, and it has no instances yet
+    RUNNING = "running"
+    STOPPING = "stopping"  # written before the stop is sent
+    ENDED = "ended"  # by itself, or SageMaker refused it
+    DISCARDED = "discarded"  # ended, and never judged: we stopped it, or the case tries again
 
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt(Row):
     kind = "attempt"
-    stored_names = {"counters": "purses"}
+    stored_names = {
+        "counters": "purses",
+        "called_at": "asked_at",
+        "calls": "asks",
+        "may_exist": "lost",
+        "start_seen_at": "noticed_at",
+        "pipeline_remains": "undeleted",
+    }
 
     run_id: str
     case_id: str
@@ -70,27 +80,23 @@ class Attempt(Row):
     hedge: bool = False
     hourly_price: float
     reserved: int  # its worst case, in millionths of a dollar
-    counters: tuple[str, ...]  # where that is reserved
+    counters: tuple[str, ...]  # the budget counters in which that is reserved
     created_at: float
-    request: Request = Request.IN_FLIGHT
-    asked_at: float
-    asks: int = 1
-    lost: bool = False  # a call went unanswered, so the workload may exist whatever is said later
-    started_at: float | None = None
-    noticed_at: float | None = None  # when its start was first seen
-    jobs: tuple[str, ...] = ()  # a pipeline's jobs have names of their own
-    stopping: Outcome | None = None  # why we stop it; written before the stop is sent
-    stopping_since: float | None = None
-    # Set when the workload is seen to have ended or never to have existed. Only Judge changes
-    # it, when the evidence shows a host's fault.
-    outcome: Outcome | None = None
-    ended_at: float | None = None
+    state: AttemptState = AttemptState.CREATING
+    outcome: Outcome | None = None  # how it ended or, from STOPPING on, why we stopped it
     detail: str = ""
-    cost: float = 0
-    ran: int = 0  # how many of `jobs` left evidence
-    undeleted: bool = False  # its pipeline is deleted only after its ending has been written
-    set_aside: bool = False  # cut short by a shortage or a host, with nothing against the image
+    called_at: float  # of the last create call
+    calls: int = 1
+    may_exist: bool = False  # an earlier call may have created it, whatever a later one says
+    started_at: float | None = None
+    start_seen_at: float | None = None
+    stopping_since: float | None = None
+    ended_at: float | None = None
     retried_at: float | None = None  # when its host's fault gave the case one more try
+    jobs: tuple[str, ...] = ()  # a pipeline's jobs have names of their own
+    ran: int = 0  # how many of `jobs` left evidence
+    cost: float = 0
+    pipeline_remains: bool = False  # a pipeline is deleted only after its ending has been stored
 
     @property
     def key(self) -> tuple[str, str]:
@@ -101,20 +107,40 @@ class Attempt(Row):
         return f"{case_id}#"
 
     @property
+    def has_ended(self) -> bool:
+        return self.state in (AttemptState.ENDED, AttemptState.DISCARDED)
+
+    @property
     def is_open(self) -> bool:
-        return self.outcome is None or self.undeleted
+        return not self.has_ended or self.pipeline_remains
+
+    @property
+    def was_stopped(self) -> bool:
+        return self.stopping_since is not None
 
     @property
     def never_created(self) -> bool:
-        """Whether every call so far was refused, so that there is nothing to look at or stop."""
-        return self.request is Request.DUE and not self.lost and not self.executions
+        """Whether every call so far was refused, so that there is nothing to describe or stop."""
+        idle = self.state in (AttemptState.CREATE_DUE, AttemptState.STOPPING)
+        return idle and not self.may_exist and not self.executions
 
     @property
-    def contends(self) -> bool:
-        """Whether it may be the attempt that is judged."""
-        if self.started_at is None or self.stopping or self.set_aside:
+    def can_be_judged(self) -> bool:
+        if self.started_at is None or self.state in (AttemptState.STOPPING, AttemptState.DISCARDED):
             return False
         return self.outcome in (None, Outcome.INTERRUPTED, Outcome.HOST_FAULT) or self.ran > 0
+
+    def accepted(self) -> Self:
+        """The attempt once SageMaker is known to have its workload."""
+        state = AttemptState.PENDING if self.started_at is None else AttemptState.RUNNING
+        return replace(self, state=state, detail="")
+
+    def stopping(self, why: Outcome, now: float) -> Self:
+        """Store this before the stop is sent, so that a job that we stopped is never judged."""
+        may_exist = self.may_exist or self.state is not AttemptState.CREATE_DUE
+        return replace(
+            self, state=AttemptState.STOPPING, outcome=why, stopping_since=now, may_exist=may_exist
+        )
 
     @property
     def workload(self) -> Workload:

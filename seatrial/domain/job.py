@@ -36,7 +36,7 @@ class JobRequest:
     workload: Workload
     case: Case
     image: Image
-    site: RegionResources
+    resources: RegionResources
     tags: Mapping[str, str]
     pending_limit: int  # seconds, within SageMaker's bounds; only accelerated types take one
 

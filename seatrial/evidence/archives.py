@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import IO, cast
 
+from seatrial.domain.text import one_line, quoted
 from seatrial.evidence.limits import GB, MB, Meter, Unreadable
-from seatrial.evidence.wording import one_line, quoted
 
 _CHUNK = 1 << 20
 _DEEPEST_FOLDER = 16

@@ -10,6 +10,7 @@ from seatrial.domain.host_faults import fault_in_description, fault_in_text
 from seatrial.domain.job import Job
 from seatrial.domain.ports import Evidence
 from seatrial.domain.settings import Settings
+from seatrial.domain.text import one_line
 from seatrial.domain.verdict import Assessment, RanOn, inconclusive
 from seatrial.evidence import ending
 from seatrial.evidence.checkpoints import check_checkpoints
@@ -22,7 +23,6 @@ from seatrial.evidence.reports import check_inventory, check_report
 from seatrial.evidence.results import CheckResults
 from seatrial.evidence.signals import exit_code, signal_of
 from seatrial.evidence.summary import summarize
-from seatrial.evidence.wording import one_line
 
 _LIMITS = Limits()
 # Such a failure reason is mostly a command line or a traceback, so a logged cause replaces it.

@@ -8,8 +8,8 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from seatrial.domain.text import one_line
 from seatrial.evidence.signals import Death, Deaths
-from seatrial.evidence.wording import one_line
 
 _SAME_MOMENT = 2  # fewer ordinary lines than this lie between the errors of one failure
 _SURVIVED = 25  # this many ordinary lines show that the job went on

@@ -1,10 +1,10 @@
 """Checks that a job's checkpoints reached S3."""
 
 from seatrial.domain.ports import Evidence
+from seatrial.domain.text import counted, quoted
 from seatrial.evidence.limits import Meter, Unreadable
 from seatrial.evidence.placeholders import Placeholders
 from seatrial.evidence.results import CheckResults
-from seatrial.evidence.wording import counted, quoted
 
 
 def check_checkpoints(

@@ -11,12 +11,12 @@ from packaging.version import Version
 
 from seatrial.domain.expect import IMAGE_VERSIONS, Condition
 from seatrial.domain.settings import Settings
+from seatrial.domain.text import shown
 from seatrial.domain.verdict import RanOn
 from seatrial.evidence.limits import Meter
 from seatrial.evidence.placeholders import Expansion, Meanings, fill_text, fill_value
 from seatrial.evidence.results import CheckResults
 from seatrial.evidence.values import at, identical, is_number, total
-from seatrial.evidence.wording import shown
 
 _RELEASE = re.compile(r"v?(\d{1,9}(?:\.\d{1,9}){0,8})")
 

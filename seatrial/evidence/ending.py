@@ -6,13 +6,13 @@ from typing import Any
 from seatrial.domain.case import Case
 from seatrial.domain.expect import Marker
 from seatrial.domain.job import Job
+from seatrial.domain.text import duration, one_line, quoted
 from seatrial.evidence.files import Files
 from seatrial.evidence.limits import Meter
 from seatrial.evidence.logs import Logs
 from seatrial.evidence.placeholders import Placeholders
 from seatrial.evidence.results import CheckResults
 from seatrial.evidence.signals import signal_of
-from seatrial.evidence.wording import duration, one_line, quoted
 
 
 def overran(job: Job) -> bool:

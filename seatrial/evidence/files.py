@@ -5,13 +5,13 @@ from typing import Literal
 
 from seatrial.domain.expect import Expect
 from seatrial.domain.ports import Evidence
+from seatrial.domain.text import counted, listed, one_line
 from seatrial.evidence.archives import Listing, scan
 from seatrial.evidence.conditions import Conditions, Document
 from seatrial.evidence.limits import Meter
 from seatrial.evidence.placeholders import Expansion, Placeholders
 from seatrial.evidence.results import CheckResults
 from seatrial.evidence.values import parse
-from seatrial.evidence.wording import counted, listed, one_line
 
 _PARTS: tuple[Literal["model", "output"], ...] = ("model", "output")
 

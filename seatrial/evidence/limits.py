@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import regex
 
-from seatrial.evidence.wording import quoted
+from seatrial.domain.text import quoted
 
 MB = 1000**2
 GB = 1000**3

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from seatrial.domain.expect import Metric
 from seatrial.domain.host_faults import fault_in_text
 from seatrial.domain.job import PartialLogs
-from seatrial.domain.log_text import unescaped
 from seatrial.domain.ports import Evidence
+from seatrial.domain.text import listed, one_line, quoted, unescaped
 from seatrial.evidence.conditions import out_of_bounds
 from seatrial.evidence.excerpt import Excerpt
 from seatrial.evidence.limits import MB, Meter, Unreadable
 from seatrial.evidence.placeholders import Placeholders
 from seatrial.evidence.results import CheckResults
-from seatrial.evidence.wording import listed, one_line, quoted
 
 _KEPT_POINTS = 1000
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")

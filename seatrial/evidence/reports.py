@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
+from seatrial.domain.text import counted, listed, one_line
 from seatrial.domain.value import Value
 from seatrial.domain.verdict import Check, Inventory
 from seatrial.evidence.files import Files, check_presence
@@ -12,7 +13,6 @@ from seatrial.evidence.limits import Limits
 from seatrial.evidence.placeholders import Placeholders
 from seatrial.evidence.results import CheckResults
 from seatrial.evidence.values import parse
-from seatrial.evidence.wording import counted, listed, one_line
 
 _MOST_CHECKS = 100
 _MOST_NOTES = 50

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from seatrial.domain.errors import Refused
+from seatrial.domain.text import one_line, quoted
 from seatrial.domain.verdict import Check, Inventory, Rank
 from seatrial.evidence.limits import Unreadable
-from seatrial.evidence.wording import one_line, quoted
 
 
 @dataclass

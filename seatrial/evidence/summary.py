@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TypeVar
 
+from seatrial.domain.text import clipped, counted, one_line
 from seatrial.domain.verdict import Assessment, Check, Rank, Verdict
 from seatrial.evidence.results import CheckResults
-from seatrial.evidence.wording import clipped, counted, one_line
 
 MAX_BYTES = 90_000  # without the inventory, which has a limit of its own
 _Graded = TypeVar("_Graded", Check, Rank)

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from seatrial.domain.attempt import SHORTAGES, Outcome
 from seatrial.domain.result import AttemptResult, CaseResult, Result
+from seatrial.domain.text import duration
 from seatrial.report import wording
 
 _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 86400)
@@ -91,13 +92,13 @@ class _Scale:
     def bar(self, since: datetime, until: datetime, kind: str, title: str) -> Bar:
         left = (since - self.start).total_seconds() / self.seconds * 100
         seconds = max((until - since).total_seconds(), 0)
-        title = f"{title}, {wording.duration(seconds)}"
+        title = f"{title}, {duration(seconds)}"
         return Bar(round(left, 2), round(seconds / self.seconds * 100, 2), kind, title)
 
     def ticks(self) -> list[tuple[float, str]]:
         fitting = (step for step in _TICK_SECONDS if self.seconds / step < _MOST_TICKS)
         return [
-            (round(at / self.seconds * 100, 2), wording.duration(at))
+            (round(at / self.seconds * 100, 2), duration(at))
             for at in range(0, math.ceil(self.seconds * 0.95), next(fitting, int(self.seconds)))
         ]
 

@@ -6,8 +6,8 @@ from enum import Enum
 
 from rich.console import Console
 
+from seatrial.domain.text import counted
 from seatrial.report.lines import line, paragraph, show
-from seatrial.report.wording import counted
 
 
 class State(Enum):

@@ -4,8 +4,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from seatrial.domain.result import Result
+from seatrial.domain.text import counted
 from seatrial.report import charts, wording
-from seatrial.report.text import inert, one_line
+from seatrial.report.text import inert, sentence
 
 _WORST_FIRST = ("failed", "inconclusive", wording.WAIVED, wording.RUNNING, "passed")
 
@@ -20,8 +21,8 @@ def as_html(result: Result, again: str | None = None) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.globals.update(say=wording, charts=charts)
-    templates.filters.update(one_line=one_line, number=_number)
+    templates.globals.update(say=wording, counted=counted, charts=charts)
+    templates.filters.update(sentence=sentence, number=_number)
     cases = sorted(result.cases, key=lambda case: _WORST_FIRST.index(wording.case_standing(case)))
     return templates.get_template("page.html").render(result=result, cases=cases, again=again)
 

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from seatrial.domain.result import CaseResult, Result
 from seatrial.domain.verdict import Verdict
 from seatrial.report import wording
-from seatrial.report.text import inert, one_line
+from seatrial.report.text import inert, sentence
 
 _TAGS = {
     "failed": "failure",
@@ -69,7 +69,7 @@ def _testcase(case: CaseResult) -> Element:
     testcase = Element("testcase", classname=inert(suite), name=inert(name), time=f"{seconds:.3f}")
     standing = wording.case_standing(case)
     if standing in _TAGS:
-        failed = map(one_line, wording.failed_checks(case))
+        failed = map(sentence, wording.failed_checks(case))
         _outcome(testcase, standing, case.reason, [*failed, *case.log_tail])
     attempts = [
         f"{attempt.region} {attempt.job} {wording.attempt_state(attempt)}"
@@ -80,7 +80,7 @@ def _testcase(case: CaseResult) -> Element:
 
 
 def _outcome(testcase: Element, standing: str, reason: str, lines: Iterable[str]) -> None:
-    message = inert(one_line(f"{standing}: {reason}"))
+    message = sentence(f"{standing}: {reason}")
     SubElement(testcase, _TAGS[standing], message=message).text = _block(lines)
 
 

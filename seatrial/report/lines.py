@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from rich.console import Console
 from rich.text import Text
 
-from seatrial.report.text import inert, one_line
+from seatrial.report.text import inert, sentence
 
 STYLES = {
     "passed": "green",
@@ -35,7 +35,7 @@ def line(*parts: str | tuple[str, str]) -> Text:
 
 def paragraph(on: Console, lead: Text, text: str, style: str = "") -> Iterator[Text]:
     """Text after a lead, wrapped under itself on a terminal and left whole in a log."""
-    text = inert(one_line(text))
+    text = sentence(text)
     pieces = [text]
     if on.is_terminal and text:
         width = max(on.width - lead.cell_len, _NARROWEST)

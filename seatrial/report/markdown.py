@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from seatrial.domain.result import CaseResult, Result
 from seatrial.domain.verdict import Verdict
 from seatrial.report import wording
-from seatrial.report.text import inert, one_line
+from seatrial.report.text import inert, sentence
 
 _ICONS = {"passed": "✅", "failed": "❌", "inconclusive": "⚠️", "waived": "🟣", "running": "⏳"}
 _LOG_LINES = 30
@@ -77,7 +77,7 @@ def _list(items: Iterable[str]) -> str:
 
 def _code(text: str) -> str:
     """Only in code does GitHub leave addresses, @mentions and #references alone."""
-    text = inert(one_line(text))
+    text = sentence(text)
     fence = _fence(text, shortest=1)
     pad = " " if len(fence) > 1 or not text else ""
     return f"{fence}{pad}{text}{pad}{fence}"

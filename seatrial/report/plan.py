@@ -9,6 +9,7 @@ from rich.text import Text
 
 from seatrial.domain.case import NotSelected, Plan
 from seatrial.domain.image import Image
+from seatrial.domain.text import counted, duration
 from seatrial.domain.value import Value
 from seatrial.report import wording
 from seatrial.report.lines import columns, line, paragraph, show
@@ -87,7 +88,7 @@ def _row(case: PlannedCase) -> list[str]:
         wording.shape(case.instance_count, case.instance_type),
         str(case.instance_count * case.processes_per_host),
         case.launcher,
-        wording.duration(case.timeout),
+        duration(case.timeout),
         wording.dollars(case.max_cost),
     ]
 
@@ -96,7 +97,7 @@ def _summary(plan: PlanReport) -> Iterator[str]:
     if not plan.cases:
         yield f"A run would be inconclusive, since {plan.reason}"
         return
-    yield f"{wording.counted(len(plan.cases), 'case')}. Regions: {', '.join(plan.regions)}."
+    yield f"{counted(len(plan.cases), 'case')}. Regions: {', '.join(plan.regions)}."
     yield (
         f"At most {wording.dollars(plan.max_cost)} if each runs to its timeout; with failover, "
         f"never more than the budget of {wording.dollars(plan.budget)}."

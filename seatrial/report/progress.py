@@ -11,6 +11,7 @@ from rich.text import Text
 
 from seatrial.domain.attempt import RAN
 from seatrial.domain.result import CaseResult, Result
+from seatrial.domain.text import duration
 from seatrial.report import wording
 from seatrial.report.lines import columns, line, show
 from seatrial.report.terminal import marked
@@ -66,7 +67,7 @@ def _board(on: Console, results: Sequence[Result], elapsed: float) -> Text:
     room = max((on.height - 2) // len(results) - 1, 1)
     lines = []
     for result in results:
-        summary = f"  {wording.tally(result)} · {wording.duration(elapsed)}"
+        summary = f"  {wording.tally(result)} · {duration(elapsed)}"
         lines.append(line((wording.image_name(result.image), "bold"), (summary, "dim")))
         cases = list(result.cases)
         if len(cases) > room:

@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from seatrial.domain.result import CaseResult, Result
+from seatrial.domain.text import counted
 from seatrial.domain.verdict import Verdict
 from seatrial.report import wording
 from seatrial.report.lines import STYLES, columns, line, paragraph, show
@@ -96,4 +97,4 @@ def _case_notes(result: Result) -> Iterator[str]:
         for note in case.notes:
             carriers.setdefault(note, []).append(case.id)
     for note, ids in carriers.items():
-        yield f"{ids[0] if len(ids) == 1 else wording.counted(len(ids), 'case')}: {note}"
+        yield f"{ids[0] if len(ids) == 1 else counted(len(ids), 'case')}: {note}"

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from seatrial.domain.text import one_line
+
 # Controls, format characters (bidirectional overrides among them), surrogates and line breaks.
 _INVISIBLE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 _NOT_IN_XML = "\ufffe\uffff"
@@ -16,14 +18,14 @@ def visible(text: str) -> str:
     return _NOT_PRINTABLE_ASCII.sub(_escape, text.expandtabs(4))
 
 
+def sentence(text: str) -> str:
+    """`inert`, for a reason or a detail, whose line breaks carry no meaning."""
+    return inert(one_line(text, len(text)))
+
+
 def inert(text: str) -> str:
     """`visible`, and safe in the log of a CI system, which takes commands from what is printed."""
     return _CI_COMMAND.sub(r"\\", visible(text))
-
-
-def one_line(text: str) -> str:
-    """For a reason or a detail, whose line breaks carry no meaning."""
-    return " ".join(text.split())
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from seatrial.domain.image import Image
 from seatrial.domain.result import AttemptResult, CaseResult, Result, WaiverResult
+from seatrial.domain.text import counted, duration
 from seatrial.domain.verdict import RanOn, Verdict
 
 RUNNING = "running"
@@ -132,22 +133,8 @@ def took(result: Result) -> str | None:
     return duration((result.ended_at - result.created_at).total_seconds())
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def dollars(amount: float) -> str:
     return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(max(round(seconds), 0), 60)
-    hours, minutes = divmod(minutes, 60)
-    if hours:
-        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
-    if minutes:
-        return f"{minutes} min {rest} s" if rest else f"{minutes} min"
-    return f"{rest} s"
 
 
 def moment(when: datetime) -> str:

@@ -1,11 +1,10 @@
-"""An attempt reserves its worst case with its row, and settles when it is seen to have ended."""
+"""An attempt reserves its worst case with its row, and releases the rest when it has ended."""
 
 import math
 from datetime import UTC, datetime
 
 from seatrial.domain.attempt import Attempt
-from seatrial.domain.ports import Store
-from seatrial.domain.rows import Charge
+from seatrial.domain.rows import Balance, Charge
 from seatrial.domain.run import CaseRun, Obstacle
 
 _MILLIONTHS = 1_000_000
@@ -36,9 +35,10 @@ def release_budget(attempt: Attempt, cost: float) -> list[Charge]:
     return [Charge(counter, -attempt.reserved, spent) for counter in attempt.counters]
 
 
-def refusal(store: Store, case: CaseRun, charge: Charge, now: float, *, hedge: bool) -> Obstacle:
-    """It lasts if the attempt would not fit even once every reservation has been released."""
-    balance = store.balance(charge.counter)
+def refusal(
+    case: CaseRun, charge: Charge, balance: Balance, now: float, *, hedge: bool
+) -> Obstacle:
+    """Why a charge was refused. That lasts if the attempt exceeds what is left unspent."""
     daily = charge.counter.startswith("day#")
     key, dollars = (
         ("daily_budget", case.limits.daily_budget) if daily else ("budget", case.limits.budget)

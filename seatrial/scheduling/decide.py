@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence, Set
 
-from seatrial.domain.attempt import Attempt, Outcome, Request
+from seatrial.domain.attempt import Attempt, AttemptState, Outcome
 from seatrial.domain.capacity import CapacityHints
 from seatrial.domain.run import CaseRun
 from seatrial.domain.timings import Timings
@@ -28,7 +28,7 @@ def decide(
     state = PlacementState(case, attempts, hints, now, timings, seen)
     if case.draft or case.assessment:
         return _wind_down(state)
-    started = [attempt for attempt in attempts if attempt.contends]
+    started = [attempt for attempt in attempts if attempt.can_be_judged]
     for attempt in started:
         if attempt.number == case.chosen:
             return _follow(state, attempt)
@@ -37,7 +37,7 @@ def decide(
 
 def _choose(state: PlacementState, started: list[Attempt]) -> Move:
     first = min(started, key=lambda attempt: (attempt.started_at, attempt.number))
-    patient = state.now - (first.noticed_at or 0) < state.timings.rival_timeout
+    patient = state.now - (first.start_seen_at or 0) < state.timings.rival_timeout
     unknown = (request for request in state.requests if request.started_at is None)
     if patient and any(map(state.is_in_doubt, unknown)):
         return Wait(state.fastest_poll)
@@ -58,11 +58,11 @@ def _follow(state: PlacementState, chosen: Attempt) -> Move:
     allowed = (state.case.definition.timeout + timings.overrun_timeout) * max(chosen.executions, 1)
     if now > started_at + allowed:
         return GiveUp(f"{chosen.job} in {chosen.region} was not seen to end, long past its timeout")
-    if chosen.request is Request.DUE:
+    if chosen.state is AttemptState.CREATE_DUE:
         due = state.next_ask(chosen)
         return RetryCreate(chosen) if due <= now else Wait(due - now)
     # A rival's stop may have been throttled, and then it is billed until the next one is sent.
-    fresh = now - (chosen.noticed_at or 0) < timings.rival_timeout
+    fresh = now - (chosen.start_seen_at or 0) < timings.rival_timeout
     if fresh and len(state.live) > 1:
         return Wait(state.fastest_poll)
     leisurely = (now - started_at) * _LATENESS

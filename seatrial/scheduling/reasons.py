@@ -1,6 +1,7 @@
 """Why a case gave up, in words."""
 
 from seatrial.domain.attempt import SHORTAGES, Attempt, Outcome
+from seatrial.domain.text import counted, duration
 from seatrial.scheduling.state import PlacementState
 
 
@@ -16,7 +17,7 @@ def nowhere(state: PlacementState) -> str:
         f"no region could run {case.definition.instance_count} × {case.definition.instance_type}"
     )
     if state.now >= state.deadline:
-        headline += f" in {_duration(case.limits.capacity_wait)}"
+        headline += f" in {duration(case.limits.capacity_wait)}"
     lines = [f"{region}: {_story(state, region)}" for region in case.limits.regions]
     if case.over_budget:
         lines.append(case.over_budget.reason)
@@ -33,15 +34,6 @@ def _story(state: PlacementState, region: str) -> str:
     if not history:
         return "not asked"
     last = history[-1]
-    outcome = last.outcome or last.stopping
-    still_waiting = last.outcome is None and state.is_stuck(last)
-    if outcome in SHORTAGES or outcome is Outcome.YIELDED or still_waiting:
-        return f"no capacity, {len(history)} attempt{'s' if len(history) > 1 else ''}"
-    return last.detail or outcome or "SageMaker did not answer"
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("h", 3600), ("min", 60)):
-        if seconds >= size and seconds % (size / 2) == 0:
-            return f"{seconds / size:g} {unit}"
-    return f"{seconds:g} s"
+    if last.outcome in SHORTAGES or last.outcome is Outcome.YIELDED or state.is_stuck(last):
+        return f"no capacity, {counted(len(history), 'attempt')}"
+    return last.detail or last.outcome or "SageMaker did not answer"

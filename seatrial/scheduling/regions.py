@@ -28,7 +28,7 @@ def region_candidates(state: PlacementState, capacity: CapacityView) -> list[Reg
     found = []
     for region, history in histories.items():
         last = history[-1] if history else None
-        if last and not (last.outcome or last.stopping):
+        if last and last.outcome is None:
             continue
         ready_at = max(_rested_at(state, capacity, history), affordable_at)
         if obstacle := state.case.obstacles.get(region):
@@ -39,7 +39,7 @@ def region_candidates(state: PlacementState, capacity: CapacityView) -> list[Reg
                 ready_at=ready_at,
                 doubtful=region in capacity.refusing and not history,
                 quota_busy=last is not None and last.outcome is Outcome.QUOTA_BUSY,
-                failed_us=region in short and last is not None and _ending(last) in SHORTAGES,
+                failed_us=region in short and last is not None and last.outcome in SHORTAGES,
                 recent_shortage=short.get(region, inf) < forgiven_after,
                 last_asked=last.created_at if last else 0,
             )
@@ -69,22 +69,18 @@ def _rested_at(state: PlacementState, capacity: CapacityView, history: list[Atte
     if not history:
         return 0
     timings, last = state.timings, history[-1]
-    outcome = _ending(last)
+    outcome = last.outcome
     if outcome is Outcome.QUOTA_BUSY:
-        freed = capacity.freed_at.get(last.region, 0) > last.asked_at
-        return last.asked_at + (timings.race_poll if freed else timings.quota_retry)
+        freed = capacity.freed_at.get(last.region, 0) > last.called_at
+        return last.called_at + (timings.race_poll if freed else timings.quota_retry)
     if outcome is Outcome.YIELDED:
         return (last.stopping_since or 0) + timings.slow_poll
     if outcome in SHORTAGES or outcome in FAULTS:
-        setbacks = sum(_ending(a) is not Outcome.QUOTA_BUSY for a in history)
+        setbacks = sum(a.outcome is not Outcome.QUOTA_BUSY for a in history)
         # From its creation: a request that queued for ten minutes has waited long enough.
         rest: float = timings.backoff * 2 ** min(setbacks - 1, 10)
         return last.created_at + min(rest, timings.max_backoff)
     return 0
-
-
-def _ending(attempt: Attempt) -> Outcome | None:
-    return attempt.stopping or attempt.outcome
 
 
 def _affordable_at(state: PlacementState) -> float:

@@ -4,7 +4,7 @@ A case stays in one region until a shortage has been seen lately, and then races
 tight it sends one request, and queues for a second only when the first is overdue.
 """
 
-from seatrial.domain.attempt import FAULTS, Attempt, Outcome, Request
+from seatrial.domain.attempt import FAULTS, Attempt, AttemptState, Outcome
 from seatrial.scheduling import queueing, reasons
 from seatrial.scheduling.capacity import CapacityView
 from seatrial.scheduling.moves import GiveUp, Launch, Move, RetryCreate, Stop, Wait
@@ -26,7 +26,7 @@ def search(state: PlacementState) -> Move:
     if now >= state.deadline and (state.has_asked or case.obstacles or case.over_budget):
         return _last_chance(state)
     for request in state.requests:
-        if request.request is Request.DUE and state.next_ask(request) <= now:
+        if request.state is AttemptState.CREATE_DUE and state.next_ask(request) <= now:
             return RetryCreate(request)
 
     faults = [attempt for attempt in state.attempts if attempt.outcome in FAULTS]
@@ -48,10 +48,10 @@ def _withdraw(state: PlacementState, capacity: CapacityView) -> Stop | None:
     waiting = [
         request
         for request in state.requests
-        if request.number in state.seen and request.request is Request.ACCEPTED
+        if request.number in state.seen and request.state is AttemptState.PENDING
     ]
     for request in waiting:
-        if state.now - request.asked_at >= state.timings.pending_timeout:
+        if state.now - request.called_at >= state.timings.pending_timeout:
             return Stop(request, Outcome.PENDING)
     if not capacity.rivals:
         return None
@@ -66,7 +66,7 @@ def _last_chance(state: PlacementState) -> Move:
     """Out of time. A request that is out still gets as long as a healthy job needs to start."""
     patient = state.now < state.deadline + state.timings.rival_timeout
     for request in state.requests:
-        if request.request is not Request.DUE and not state.is_overdue(request):
+        if request.state is not AttemptState.CREATE_DUE and not state.is_overdue(request):
             return Wait(state.timings.poll)
         if patient and state.is_in_doubt(request):
             return Wait(state.fastest_poll)
@@ -104,12 +104,12 @@ def _hedge(
 
 def _wait(state: PlacementState, coming: list[RegionCandidate]) -> Wait:
     now, timings = state.now, state.timings
-    out = [request for request in state.requests if request.request is not Request.DUE]
+    out = [request for request in state.requests if request.state is not AttemptState.CREATE_DUE]
     moments = [now + _interval(state, out), state.deadline]
     moments += [candidate.ready_at for candidate in coming]
     for request in state.requests:
         moments.append(overdue_at(request, timings))
-        if request.request is Request.DUE:
+        if request.state is AttemptState.CREATE_DUE:
             moments.append(state.next_ask(request))
     soonest = min(moment for moment in moments if moment > now) - now
     return Wait(max(soonest, state.fastest_poll) if out else soonest)
@@ -119,7 +119,7 @@ def _interval(state: PlacementState, out: list[Attempt]) -> float:
     """Two racers that start between polls are both billed, so they are watched closely then."""
     now, timings = state.now, state.timings
     earliest_start = [
-        r for r in out if r.asked_at + timings.earliest_start <= now < overdue_at(r, timings)
+        r for r in out if r.called_at + timings.earliest_start <= now < overdue_at(r, timings)
     ]
     if len(earliest_start) > 1 and now - state.began_at < timings.fast_poll_window:
         return timings.race_poll

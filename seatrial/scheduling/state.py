@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence, Set
 
-from seatrial.domain.attempt import Attempt, Request
+from seatrial.domain.attempt import Attempt, AttemptState
 from seatrial.domain.capacity import CapacityHints
 from seatrial.domain.run import CaseRun
 from seatrial.domain.timings import Timings
@@ -28,8 +28,8 @@ class PlacementState:
         self.now = now
         self.timings = timings
         self.seen = seen
-        self.live = [attempt for attempt in attempts if attempt.outcome is None]
-        self.requests = [attempt for attempt in self.live if attempt.stopping is None]
+        self.live = [attempt for attempt in attempts if not attempt.has_ended]
+        self.requests = [attempt for attempt in self.live if attempt.outcome is None]
         self.began_at = now if case.began_at is None else case.began_at
         # The try that follows a host's fault gets the whole wait again.
         retried_at = max((attempt.retried_at or 0 for attempt in attempts), default=0)
@@ -43,8 +43,7 @@ class PlacementState:
         """Whether it was just seen waiting for capacity, past the time that healthy jobs take."""
         return (
             attempt.number in self.seen
-            and attempt.request is Request.ACCEPTED
-            and attempt.started_at is None
+            and attempt.state is AttemptState.PENDING
             and self.is_overdue(attempt)
         )
 
@@ -70,11 +69,11 @@ class PlacementState:
     def next_ask(self, attempt: Attempt) -> float:
         """When a call that is due may be made. Cases that were throttled together spread out."""
         timings = self.timings
-        delay = min(timings.throttle_backoff * 2 ** min(attempt.asks - 1, 10), timings.backoff)
-        spread = (self.case.position + attempt.asks) * 0.618 % 1
-        return attempt.asked_at + delay * (0.5 + spread)
+        delay = min(timings.throttle_backoff * 2 ** min(attempt.calls - 1, 10), timings.backoff)
+        spread = (self.case.position + attempt.calls) * 0.618 % 1
+        return attempt.called_at + delay * (0.5 + spread)
 
 
 def overdue_at(attempt: Attempt, timings: Timings) -> float:
-    since = attempt.asked_at if attempt.request is Request.ACCEPTED else attempt.created_at
+    since = attempt.called_at if attempt.state is AttemptState.PENDING else attempt.created_at
     return since + timings.overdue

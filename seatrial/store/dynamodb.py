@@ -46,7 +46,8 @@ class DynamoStore:
 
     def recent(self, kind: type[R]) -> Iterator[R]:
         index = table.RECENT_INDEX, table.RECENT_PARTITION_KEY
-        return self._indexed(kind, *index, ScanIndexForward=False, Limit=_RECENT_PAGE)
+        paging = {"PageSize": _RECENT_PAGE}
+        return self._indexed(kind, *index, ScanIndexForward=False, PaginationConfig=paging)
 
     def commit(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
         if not rows and not charges:
@@ -91,18 +92,14 @@ class DynamoStore:
         return self._query(kind, f"{key} = :kind", values, IndexName=index, **options)
 
     def _query(self, kind: type[R], condition: str, values: Item, **options: object) -> Iterator[R]:
-        while True:
-            with translated():
-                page = self._client.query(
-                    TableName=self._table,
-                    KeyConditionExpression=condition,
-                    ExpressionAttributeValues=values,
-                    **options,
-                )
-            yield from (items.from_item(kind, item) for item in page["Items"])
-            if "LastEvaluatedKey" not in page:
-                return
-            options["ExclusiveStartKey"] = page["LastEvaluatedKey"]
+        pages = self._client.get_paginator("query").paginate(
+            TableName=self._table,
+            KeyConditionExpression=condition,
+            ExpressionAttributeValues=values,
+            **options,
+        )
+        with translated():
+            yield from (items.from_item(kind, item) for page in pages for item in page["Items"])
 
     def _put(self, row: Row, token: str) -> dict[str, Any]:
         item = items.to_item(replace(row, revision=row.revision + 1))

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from seatrial.domain.attempt import Attempt, AttemptState
 from seatrial.domain.errors import UsageError
 from seatrial.domain.ports import R
 from seatrial.domain.rows import FORMAT_VERSION, Row
@@ -34,6 +35,9 @@ def key(kind: str, group: str, name: str) -> Item:
 def to_item(row: Row) -> Item:
     dumped = _adapter(type(row)).dump_python(row, mode="json")
     fields = {row.stored_names.get(name, name): value for name, value in dumped.items()}
+    if isinstance(row, Attempt):
+        del fields["state"]
+        fields |= _state_attributes(row)
     if verdict := getattr(row, "verdict", None):
         fields["verdict"] = str(verdict)  # a case's lies in its assessment, out of sight
     fields[FORMAT] = FORMAT_VERSION
@@ -51,8 +55,35 @@ def from_item(kind: type[R], item: Item) -> R:
     check_format(item)
     names = {stored: name for name, stored in kind.stored_names.items()}
     fields = {names.get(name, name): _value(held) for name, held in item.items()}
+    if kind is Attempt:
+        fields |= _state_from_attributes(fields)
     row: R = _adapter(kind).validate_python(fields)
     return row
+
+
+def _state_attributes(attempt: Attempt) -> dict[str, object]:
+    """Format 1 spreads an attempt's state over several attributes."""
+    due = attempt.state is AttemptState.CREATE_DUE or attempt.never_created
+    creating = attempt.state is AttemptState.CREATING
+    return {
+        "request": "due" if due else "in-flight" if creating else "accepted",
+        "stopping": attempt.outcome if attempt.was_stopped else None,
+        "outcome": attempt.outcome if attempt.has_ended else None,
+        "set_aside": attempt.state is AttemptState.DISCARDED and not attempt.was_stopped,
+    }
+
+
+def _state_from_attributes(fields: dict[str, Any]) -> dict[str, object]:
+    request, stopping = fields["request"], fields["stopping"]
+    if fields["outcome"]:
+        discarded = stopping or fields["set_aside"]
+        return {"state": AttemptState.DISCARDED if discarded else AttemptState.ENDED}
+    if stopping:
+        may_exist = fields["may_exist"] or request != "due"
+        return {"state": AttemptState.STOPPING, "outcome": stopping, "may_exist": may_exist}
+    accepted = AttemptState.PENDING if fields["started_at"] is None else AttemptState.RUNNING
+    states = {"due": AttemptState.CREATE_DUE, "in-flight": AttemptState.CREATING}
+    return {"state": states.get(request, accepted)}
 
 
 def check_format(item: Item) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Literal
 
-from seatrial.domain.attempt import Attempt, Request
+from seatrial.domain.attempt import Attempt, AttemptState
 from seatrial.domain.digest import Waiver
 from seatrial.domain.errors import UsageError
 from seatrial.domain.image import Accelerator
@@ -138,18 +138,18 @@ def _case_result(row: CaseRun, attempts: list[Attempt], standing: CaseStanding) 
 
 def _doing(row: CaseRun, attempts: list[Attempt]) -> str:
     if row.draft:
-        live = any(attempt.outcome is None for attempt in attempts)
+        live = any(not attempt.has_ended for attempt in attempts)
         return "waiting for its jobs to stop" if live else "recording the verdict"
     for attempt in attempts:
-        if attempt.contends:
+        if attempt.can_be_judged:
             return "checking the evidence" if attempt.outcome else f"running in {attempt.region}"
-    if asked := [a.region for a in attempts if not (a.outcome or a.stopping)]:
+    if asked := [a.region for a in attempts if a.outcome is None]:
         return f"waiting for capacity in {', '.join(asked)}"
     if row.over_budget:
         return f"waiting, {row.over_budget.reason}"
     if attempts:
         last = max(attempts, key=lambda attempt: attempt.created_at)
-        return f"waiting to ask again, after {last.stopping or last.outcome} in {last.region}"
+        return f"waiting to ask again, after {last.outcome} in {last.region}"
     for region, obstacle in row.obstacles.items():
         return f"waiting for {region}: {obstacle.reason}"
     if row.definition.waits_for and row.began_at is None:
@@ -162,7 +162,7 @@ def _attempt_result(attempt: Attempt, *, judged: bool) -> AttemptResult:
     return AttemptResult(
         region=attempt.region,
         job=attempt.job,
-        outcome=attempt.outcome,
+        outcome=attempt.outcome if attempt.has_ended else None,
         state=_state(attempt),
         detail=attempt.detail,
         hedge=attempt.hedge,
@@ -176,13 +176,13 @@ def _attempt_result(attempt: Attempt, *, judged: bool) -> AttemptResult:
 
 
 def _state(attempt: Attempt) -> Literal["requested", "waiting", "running", "stopping", "ended"]:
-    if attempt.outcome:
+    if attempt.has_ended:
         return "ended"
-    if attempt.stopping:
+    if attempt.state is AttemptState.STOPPING:
         return "stopping"
     if attempt.started_at is not None:
         return "running"
-    return "waiting" if attempt.request is Request.ACCEPTED else "requested"
+    return "waiting" if attempt.state is AttemptState.PENDING else "requested"
 
 
 def _waiver_result(waiver: Waiver, now: float) -> WaiverResult:

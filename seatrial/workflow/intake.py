@@ -23,10 +23,10 @@ def intake(services: Services, detail: Mapping[str, Any]) -> str | None:
     watched = repository in services.catalog().repositories
     if not (pushed and watched and repository and digest and tag):
         return None
-    return take_in(services, ProcessedPush(repository=repository, digest=digest, tag=tag))
+    return process_push(services, ProcessedPush(repository=repository, digest=digest, tag=tag))
 
 
-def take_in(services: Services, push: ProcessedPush) -> str | None:
+def process_push(services: Services, push: ProcessedPush) -> str | None:
     if _ABOUT_AN_IMAGE.fullmatch(push.tag) or services.store.get(ProcessedPush, *push.key):
         return None
     record = services.images.find(ImageRef(repository=push.repository, digest=push.digest))

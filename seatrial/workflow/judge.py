@@ -2,22 +2,21 @@
 
 from dataclasses import replace
 
-from seatrial.domain.attempt import RAN, Attempt, Outcome
+from seatrial.domain.attempt import RAN, Attempt, AttemptState, Outcome
 from seatrial.domain.errors import Refused, Unavailable
+from seatrial.domain.text import one_line
 from seatrial.domain.verdict import Assessment, Verdict, inconclusive
 from seatrial.evidence import assess
-from seatrial.evidence.wording import one_line
 from seatrial.scheduling.moves import Judge, Wait
 from seatrial.workflow import log
-from seatrial.workflow.shared.advance import advance, to_output
 from seatrial.workflow.shared.case_state import CaseState
+from seatrial.workflow.shared.next_move import StepOutput, next_move, to_output
 from seatrial.workflow.shared.services import Services
-from seatrial.workflow.shared.step_output import StepOutput
 
 
 def judge(services: Services, run_id: str, case_id: str, tasks_run: int) -> StepOutput:
     state = CaseState.load(services, run_id, case_id)
-    move = advance(state)
+    move = next_move(state)
     if not isinstance(move, Judge):
         return to_output(state, tasks_run, move)
 
@@ -32,8 +31,8 @@ def judge(services: Services, run_id: str, case_id: str, tasks_run: int) -> Step
     elif result.host_fault or attempt.outcome is Outcome.HOST_FAULT:
         _after_host_fault(state, attempt, result)
     else:
-        state.save(replace(attempt, set_aside=True), state.case)
-    return to_output(state, tasks_run, advance(state))
+        state.save(replace(attempt, state=AttemptState.DISCARDED), state.case)
+    return to_output(state, tasks_run, next_move(state))
 
 
 def _after_host_fault(state: CaseState, attempt: Attempt, result: Assessment) -> None:
@@ -42,7 +41,7 @@ def _after_host_fault(state: CaseState, attempt: Attempt, result: Assessment) ->
         attempt, outcome=Outcome.HOST_FAULT, detail=result.host_fault or attempt.detail
     )
     if all(each.retried_at is None for each in state.attempts):
-        state.save(replace(faulty, set_aside=True, retried_at=state.now), state.case)
+        state.save(replace(faulty, state=AttemptState.DISCARDED, retried_at=state.now), state.case)
         return
     reason = (
         "both tries showed a fault of their hosts or of SageMaker; "
@@ -56,9 +55,9 @@ def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
     timings = state.services.settings.timings
     expects = [job.expect for job in state.case.definition.jobs]
     since_end = state.now - (attempt.ended_at or 0)
-    unsettled = timings.log_delay - since_end if timings.log_delay else 0
-    if unsettled > 0 and attempt.ran and any(expect.needs_whole_log for expect in expects):
-        return Wait(unsettled)
+    wait_for_logs = timings.log_delay - since_end if timings.log_delay else 0
+    if wait_for_logs > 0 and attempt.ran and any(expect.needs_whole_log for expect in expects):
+        return Wait(wait_for_logs)
     try:
         assessment = _assess(state, attempt)
     except Unavailable as error:
@@ -69,8 +68,8 @@ def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
     except Refused as error:
         return inconclusive(f"the evidence in {attempt.region} could not be read: {error}")
     # A failure sticks, and a line that is still on its way may undo it, or show a host's fault.
-    if unsettled > 0 and assessment.verdict is Verdict.FAILED:
-        return Wait(unsettled)
+    if wait_for_logs > 0 and assessment.verdict is Verdict.FAILED:
+        return Wait(wait_for_logs)
     if assessment.awaits_logs and timings.log_delay and since_end < timings.evidence_timeout:
         return Wait(timings.slow_poll)
     return assessment

@@ -4,21 +4,24 @@ import re
 from dataclasses import replace
 
 from seatrial.aws.names import Names
-from seatrial.domain.attempt import Attempt, Outcome, Request
-from seatrial.domain.errors import CapacityError, OverBudget, Refused, Unavailable
+from seatrial.domain.attempt import Attempt, AttemptState, Outcome
+from seatrial.domain.errors import CapacityError, Conflict, OverBudget, Refused, Unavailable
 from seatrial.domain.image import Replica
+from seatrial.domain.job import JobRequest
 from seatrial.domain.run import Obstacle
 from seatrial.scheduling import budget, moves
+from seatrial.scheduling.endings import Ending
 from seatrial.scheduling.limits import CASES_AT_ONCE
+from seatrial.scheduling.refusals import Refusal, is_throttling, read_refusal
 from seatrial.workflow import log
-from seatrial.workflow.shared.advance import advance, to_output
+from seatrial.workflow.shared import attempts
 from seatrial.workflow.shared.case_state import CaseState
-from seatrial.workflow.shared.create import create
+from seatrial.workflow.shared.next_move import StepOutput, next_move, to_output
 from seatrial.workflow.shared.services import Services
-from seatrial.workflow.shared.step_output import StepOutput
 from seatrial.workflow.shared.waiting import held_back
 
 _LONGEST_JOB_NAME = 63
+_SHORTEST_PENDING_LIMIT = 1800  # SageMaker's minimum
 _NO_REPLICA = {
     Replica.ON_ITS_WAY: "the image's replica has not arrived",
     Replica.NOT_COMING: "the image is not in this region, and no replica is coming: ECR copies "
@@ -31,12 +34,12 @@ def launch(services: Services, run_id: str, case_id: str, tasks_run: int) -> Ste
     if wait := held_back(state, tasks_run):
         return to_output(state, tasks_run, wait)
     if state.case.began_at is None and state.is_searching:
+        # The cases that start together make their first calls a moment apart.
         place = state.case.position if state.case.position < CASES_AT_ONCE else 0
-        state.save(
-            replace(state.case, began_at=state.now + place * services.settings.timings.stagger)
-        )
+        delay = place * services.settings.timings.stagger
+        state.save(replace(state.case, began_at=state.now + delay))
 
-    move = advance(state)
+    move = next_move(state)
     if isinstance(move, moves.Launch):
         attempt = _open_attempt(state, move.region)
     elif isinstance(move, moves.RetryCreate):
@@ -44,27 +47,27 @@ def launch(services: Services, run_id: str, case_id: str, tasks_run: int) -> Ste
     else:
         return to_output(state, tasks_run, move)
 
-    if attempt and (refusal := create(state, attempt)):
+    if attempt and (refusal := _create(state, attempt)):
         raise CapacityError(f"{attempt.region}: {refusal.detail}")
-    return to_output(state, tasks_run, advance(state))
+    return to_output(state, tasks_run, next_move(state))
 
 
 def _claim(state: CaseState, due: Attempt) -> Attempt:
     # The case row is part of the commit, so that a verdict bars this call too.
-    claimed = replace(due, request=Request.IN_FLIGHT, asked_at=state.now, asks=due.asks + 1)
+    claimed = replace(due, state=AttemptState.CREATING, called_at=state.now, calls=due.calls + 1)
     state.save(claimed, state.case)
     return state.attempt(due.number)
 
 
 def _open_attempt(state: CaseState, region: str) -> Attempt | None:
-    """Writes the attempt's row, or else what stands in its way."""
+    """Saves a new attempt and reserves its budget, or else saves what prevents that."""
     if obstacle := _prepare(state, region):
         log.info("passing over %s: %s", region, obstacle.reason)
         state.save(replace(state.case, obstacles={**state.case.obstacles, region: obstacle}))
         return None
 
     case, now = state.case, state.now
-    hedge = any(not attempt.hedge for attempt in state.open_attempts)
+    hedge = any(not attempt.hedge for attempt in state.live_attempts)
     charges = budget.reservation(case, now, hedge=hedge)
     repeated = _repeated_quota_refusal(state, region)
     number = repeated.number if repeated else case.attempts + 1
@@ -81,23 +84,26 @@ def _open_attempt(state: CaseState, region: str) -> Attempt | None:
         reserved=budget.worst_case(case),
         counters=tuple(charge.counter for charge in charges),
         created_at=now,
-        asked_at=now,
+        called_at=now,
     )
     try:
         counted = replace(case, attempts=max(case.attempts, number), over_budget=None)
         state.save(attempt, counted, charges=charges)
     except OverBudget as error:
         charge = next(charge for charge in charges if charge.counter == error.counter)
-        refusal = budget.refusal(state.services.store, case, charge, now, hedge=hedge)
+        balance = state.services.store.balance(charge.counter)
+        refusal = budget.refusal(case, charge, balance, now, hedge=hedge)
         state.save(replace(case, over_budget=refusal))
         return None
     return state.attempt(number)
 
 
 def _repeated_quota_refusal(state: CaseState, region: str) -> Attempt | None:
-    """A row to use again, so that hours in a queue do not leave thousands. It never had a job."""
+    """The row to reuse after two quota refusals, so that a long wait does not leave thousands."""
     last_two = [attempt for attempt in state.attempts if attempt.region == region][-2:]
-    refused = [a for a in last_two if a.outcome is Outcome.QUOTA_BUSY and not (a.lost or a.jobs)]
+    refused = [
+        a for a in last_two if a.outcome is Outcome.QUOTA_BUSY and not (a.may_exist or a.jobs)
+    ]
     return refused[1] if len(refused) == 2 and not refused[1].executions else None
 
 
@@ -124,9 +130,72 @@ def _prepare(state: CaseState, region: str) -> Obstacle | None:
 
 
 def _job_name(state: CaseState, number: int) -> str:
-    """Run, position and number make it unique. The case's id is there for people, if it fits."""
+    """The run, position and number make the name unique. The case's id is added if it fits."""
     case = state.case
     prefix = Names(state.services.settings.name).prefix_for(case.definition.network)
     head, tail = f"{prefix}{case.run_id}-{case.position}", f"-{number}"
     words = re.sub(r"[^a-z0-9]+", "-", f"-{case.definition.id.lower()}")
     return head + words[: _LONGEST_JOB_NAME - len(head) - len(tail)].rstrip("-") + tail
+
+
+def _create(state: CaseState, attempt: Attempt) -> Refusal | None:
+    """Makes the call. If the region says no, it closes the attempt and returns the refusal."""
+    try:
+        state.services.workloads.create(_job_request(state, attempt))
+    except Unavailable as error:
+        # The row stays CREATING. Watch finds the job, or asks again once the lease has ended.
+        log.warning("no answer to creating %s in %s: %s", attempt.job, attempt.region, error)
+        return None
+    except Refused as error:
+        if is_throttling(error.code, error.message):
+            state.save(
+                replace(attempt, state=AttemptState.CREATE_DUE, detail="SageMaker throttled it")
+            )
+            return None
+        return _save_refusal(state, attempt, read_refusal(error.code, error.message))
+    log.info("created %s in %s", attempt.job, attempt.region)
+    _save_accepted(state, attempt)
+    return None
+
+
+def _job_request(state: CaseState, attempt: Attempt) -> JobRequest:
+    settings, case = state.services.settings, state.case
+    ours = {"seatrial:gate": settings.name, "seatrial:run": case.run_id}
+    # We stop a pending job first. SageMaker's limit is for when the gate is not there to do it.
+    pending_limit = settings.timings.pending_timeout + settings.timings.max_backoff
+    return JobRequest(
+        workload=attempt.workload,
+        case=case.definition,
+        image=case.image,
+        resources=settings.regions[attempt.region],
+        tags=settings.tags | ours,
+        pending_limit=max(int(pending_limit), _SHORTEST_PENDING_LIMIT),
+    )
+
+
+def _save_accepted(state: CaseState, attempt: Attempt) -> None:
+    try:
+        state.save(attempt.accepted())
+    except Conflict:
+        # If the case was abandoned meanwhile, that stop came too early and found nothing.
+        current = state.services.store.get(Attempt, *attempt.key)
+        if current and current.was_stopped:
+            attempts.send_stop(state.services, attempt)
+        raise
+
+
+def _save_refusal(state: CaseState, attempt: Attempt, refusal: Refusal) -> Refusal | None:
+    observation = None
+    if attempt.may_exist or attempt.jobs:
+        # The quota that is said to be busy may be held by our own job, from the unanswered call.
+        try:
+            observation = state.services.workloads.observe(attempt.workload)
+        except (Unavailable, Refused):
+            return None
+        if observation and not observation.unfinished:
+            _save_accepted(state, attempt)
+            return None
+    ran = len(observation.jobs) if observation else 0
+    ending = Ending(refusal.outcome, refusal.detail, ran)
+    attempts.close(state, attempt, observation, ending)
+    return refusal

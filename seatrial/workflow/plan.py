@@ -8,27 +8,21 @@ from seatrial.domain.verdict import RanOn, Verdict
 from seatrial.store.results import get_run
 from seatrial.workflow.record import fail_fast
 from seatrial.workflow.shared.services import Services
-from seatrial.workflow.shared.verdicts import finish_case, repeating
+from seatrial.workflow.shared.verdicts import finish_case, with_cached_verdict
 
 
 def plan(services: Services, run_id: str) -> list[str]:
     store, run = services.store, get_run(services.store, run_id)
-    cached_verdicts = {
-        cached.name: cached for cached in store.rows(CachedVerdict, run.image.digest or "")
-    }
+    by_name = {each.name: each for each in store.rows(CachedVerdict, run.image.digest or "")}
     for case in store.rows(CaseRun, run_id):
         if case.assessment or case.attempts:
             continue
-        cached = cached_verdicts.get(CachedVerdict.name_for(case.definition, run.ran_on))
+        cached = by_name.get(CachedVerdict.name_for(case.definition, run.ran_on))
         if cached and not case.fresh:
-            store.commit(repeating(services, case, cached))
+            store.commit(with_cached_verdict(services, case, cached))
         elif case.definition.needs_aws and run.ran_on is not RanOn.AWS:
-            finish_case(
-                services,
-                run_id,
-                case.definition.id,
-                f"it runs only on AWS: {case.definition.needs_aws}",
-            )
+            reason = f"it runs only on AWS: {case.definition.needs_aws}"
+            finish_case(services, *case.key, reason)
 
     cases = sorted(store.rows(CaseRun, run_id), key=lambda case: case.position)
     failed = [case.definition.id for case in cases if case.verdict is Verdict.FAILED]

@@ -7,12 +7,12 @@ from seatrial.domain.attempt import Attempt
 from seatrial.domain.run import CaseRun, Run
 from seatrial.workflow import log
 from seatrial.workflow.conclude import conclude
-from seatrial.workflow.shared import tracking
+from seatrial.workflow.shared import attempts
+from seatrial.workflow.shared.attempts import stop_all
 from seatrial.workflow.shared.batch import Batch
 from seatrial.workflow.shared.case_state import CaseState, retry_on_conflict
 from seatrial.workflow.shared.services import Services
-from seatrial.workflow.shared.stopping import Stopper
-from seatrial.workflow.shared.verdicts import finalize, finish_case, finish_open_cases
+from seatrial.workflow.shared.verdicts import finish_case, finish_open_cases, save_verdict
 
 
 def reap_execution(services: Services, run_id: str, case_id: str | None, status: str) -> int:
@@ -22,7 +22,7 @@ def reap_execution(services: Services, run_id: str, case_id: str | None, status:
         return 0
     why = f"its execution ended as {status}"
     if case_id is not None:
-        return len(finish_case(services, run_id, case_id, why).open_attempts)
+        return len(finish_case(services, run_id, case_id, why).live_attempts)
     stopped = finish_open_cases(services, run_id, why)
     conclude(services, run_id)
     return stopped
@@ -30,7 +30,8 @@ def reap_execution(services: Services, run_id: str, case_id: str | None, status:
 
 def reap(services: Services) -> int:
     """On a schedule, for events that were lost. Returns how many workloads were still live."""
-    live, stopper = 0, Stopper(services)
+    live = 0
+    silent_regions: set[str] = set()
     with Batch() as batch:
         with batch.item("the open runs"):
             for run in services.store.open_rows(Run):
@@ -39,7 +40,7 @@ def reap(services: Services) -> int:
         cases = dict.fromkeys((a.run_id, a.case_id) for a in services.store.open_rows(Attempt))
         for run_id, case_id in cases:
             with batch.item(f"{case_id} of run {run_id}"):
-                live += _reap_case(services, stopper, run_id, case_id)
+                live += _reap_case(services, silent_regions, run_id, case_id)
     return live
 
 
@@ -53,19 +54,19 @@ def _reap_run(services: Services, run: Run) -> None:
         services.executions.start(run.id)
 
 
-def _reap_case(services: Services, stopper: Stopper, run_id: str, case_id: str) -> int:
+def _reap_case(services: Services, silent_regions: set[str], run_id: str, case_id: str) -> int:
     case = services.store.get(CaseRun, run_id, case_id)
     if case is None or case.assessment is None:
         return 0
-    stopper.stop(finalize(services, run_id, case_id, "").open_attempts)
+    stop_all(services, save_verdict(services, run_id, case_id, "").live_attempts, silent_regions)
 
     def close_what_has_ended() -> int:
         state = CaseState.load(services, run_id, case_id)
-        for attempt in [a for a in state.attempts if a.region not in stopper.silent_regions]:
-            if attempt.outcome is None:
-                tracking.refresh(state, attempt)
-            elif attempt.undeleted:
-                tracking.delete_pipeline(state, attempt)
-        return len(state.open_attempts)
+        for attempt in [a for a in state.attempts if a.region not in silent_regions]:
+            if not attempt.has_ended:
+                attempts.refresh(state, attempt)
+            elif attempt.pipeline_remains:
+                attempts.delete_pipeline(state, attempt)
+        return len(state.live_attempts)
 
     return retry_on_conflict(close_what_has_ended)

@@ -1,7 +1,7 @@
 """Sweep: ECR's events are best effort, so look for recent pushes that nothing has handled."""
 
 from seatrial.domain.digest import ProcessedPush
-from seatrial.workflow.intake import take_in
+from seatrial.workflow.intake import process_push
 from seatrial.workflow.shared.batch import Batch
 from seatrial.workflow.shared.services import Services
 
@@ -20,5 +20,5 @@ def sweep(services: Services) -> list[str]:
                     for tag in record.tags:
                         push = ProcessedPush(repository=repository, digest=record.digest, tag=tag)
                         with batch.item(f"{repository}:{tag}"):
-                            run_ids.append(take_in(services, push))
+                            run_ids.append(process_push(services, push))
     return list(dict.fromkeys(filter(None, run_ids)))

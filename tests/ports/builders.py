@@ -36,7 +36,7 @@ def attempt(number=1, case_id="torch/ddp", **fields):
         "reserved": 757_500,
         "counters": ("run",),
         "created_at": 1_800_000_000.123456,
-        "asked_at": 1_800_000_000.0,
+        "called_at": 1_800_000_000.0,
     }
     return Attempt(number=number, case_id=case_id, **usual | fields)
 

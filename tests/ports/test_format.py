@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from seatrial.domain.attempt import Attempt
 from seatrial.domain.digest import CachedVerdict
 from seatrial.domain.rows import Balance, Row
 from seatrial.domain.run import CaseRun
@@ -75,3 +76,44 @@ def test_numbers_keep_their_type_and_mappings_their_order():
     read = items.from_item(CaseRun, items.to_item(row))
     assert repr(read) == repr(row)
     assert repr(read.definition.hyperparameters) == "{'lr': 1.0, 'epochs': 1, 'amp': True}"
+
+
+@pytest.mark.parametrize(
+    ("stored_state", "state", "outcome"),
+    [
+        ({"request": "due"}, "create-due", None),
+        ({"request": "in-flight"}, "creating", None),
+        ({}, "pending", None),
+        ({"started_at": 5}, "running", None),
+        ({"request": "due", "started_at": 5, "executions": 2}, "create-due", None),
+        ({"stopping": "outrun", "stopping_since": 9, "lost": True}, "stopping", "outrun"),
+        ({"stopping": "outrun", "stopping_since": 9, "request": "due"}, "stopping", "outrun"),
+        ({"outcome": "failed", "undeleted": True}, "ended", "failed"),
+        ({"outcome": "capacity-error", "set_aside": True}, "discarded", "capacity-error"),
+        ({"outcome": "outrun", "stopping": "outrun", "stopping_since": 9}, "discarded", "outrun"),
+    ],
+)
+def test_an_attempts_state_is_stored_as_format_1_has_it(stored_state, state, outcome):
+    old = next(item for item in STORED if item["pk"]["S"].startswith("attempt#"))
+    live = {"request": "accepted", "outcome": None, "started_at": None} | stored_state
+    old = old | {name: items.attribute(value) for name, value in live.items()}
+    attempt = items.from_item(Attempt, old)
+    assert (attempt.state, attempt.outcome) == (state, outcome)
+    written = items.to_item(attempt)
+    kept = old.keys() - {"commit"}
+    assert {name: written[name] for name in kept} == {name: old[name] for name in kept}
+
+
+@pytest.mark.parametrize("request_", ["accepted", "in-flight"])
+def test_a_job_that_format_1_was_stopping_is_still_looked_for(request_):
+    old = next(item for item in STORED if item["pk"]["S"].startswith("attempt#"))
+    stopping = {"request": request_, "outcome": None, "stopping": "outrun", "stopping_since": 9}
+    old = old | {name: items.attribute(value) for name, value in stopping.items()}
+    assert not items.from_item(Attempt, old).never_created
+
+
+@pytest.mark.parametrize("kind", Row.__subclasses__(), ids=lambda kind: kind.kind)
+def test_every_attribute_of_format_1_is_still_written(kind):
+    old = [item for item in STORED if item["pk"]["S"].startswith(f"{kind.kind}#")]
+    for item in old:
+        assert item.keys() - {"commit"} <= items.to_item(items.from_item(kind, item)).keys()

@@ -8,7 +8,7 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from seatrial.aws.names import JOB_LOG_GROUP
-from seatrial.domain.log_text import escaped
+from seatrial.domain.text import escaped
 
 _MAX_BATCH_EVENTS = 10_000
 _MAX_BATCH_BYTES = 1_048_576

@@ -8,6 +8,7 @@ from seatrial.domain.attempt import Attempt
 from seatrial.domain.errors import Conflict, UsageError
 from seatrial.domain.rows import Charge, Row
 from seatrial.domain.run import CaseRun
+from seatrial.domain.text import one_line
 from seatrial.domain.verdict import Assessment
 from seatrial.workflow.shared.services import Services
 
@@ -35,15 +36,15 @@ class CaseState:
         return self.services.clock.now()
 
     @property
-    def open_attempts(self) -> list[Attempt]:
-        return [attempt for attempt in self.attempts if attempt.outcome is None]
+    def live_attempts(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if not attempt.has_ended]
 
     @property
     def chosen(self) -> Attempt | None:
         if self.case.chosen is None:
             return None
         attempt = self.attempt(self.case.chosen)
-        return attempt if attempt.contends else None
+        return attempt if attempt.can_be_judged else None
 
     @property
     def is_searching(self) -> bool:
@@ -56,7 +57,7 @@ class CaseState:
         """The case's row with this draft, which gains a note if there was an earlier try."""
         tries = [
             f"The case was tried again, because {attempt.job} in {attempt.region} showed a fault "
-            f"of its host or of SageMaker: {' '.join(attempt.detail.split())[:300]}"
+            f"of its host or of SageMaker: {one_line(attempt.detail)}"
             for attempt in self.attempts
             if attempt.retried_at is not None
         ]
@@ -75,7 +76,7 @@ class CaseState:
 
 
 def retry_on_conflict(read_and_write: Callable[[], T]) -> T:
-    """For callers that no state machine retries."""
+    """Calls it again after a `Conflict`, for callers that no state machine retries."""
     for _ in range(_TRIES_IN_A_CONFLICT - 1):
         try:
             return read_and_write()

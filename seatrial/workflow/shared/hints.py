@@ -1,18 +1,18 @@
-"""Reads and writes the memory that all cases share."""
+"""Reads and writes the capacity hints and the quota queue, which all cases share."""
 
-from seatrial.domain.attempt import SHORTAGES, Attempt, Outcome
+from seatrial.domain.attempt import SHORTAGES, Outcome
 from seatrial.domain.capacity import ANY_TYPE, CapacityHints, Hint, HintKind, Waiter
 from seatrial.domain.ports import Store
 from seatrial.scheduling.moves import Queue
 from seatrial.workflow.shared.case_state import CaseState
 
-_TOPICS = dict.fromkeys(SHORTAGES, HintKind.SHORTAGE) | {
+FOR_OUTCOME = dict.fromkeys(SHORTAGES, HintKind.SHORTAGE) | {
     Outcome.NOT_OFFERED: HintKind.NOT_OFFERED,
     Outcome.QUOTA_TOO_SMALL: HintKind.QUOTA_TOO_SMALL,
     Outcome.QUOTA_BUSY: HintKind.QUOTA_BUSY,
 }
-# A place in a queue outlasts this many of its case's waits, so that most polls write nothing.
-_WAITS_IN_A_PLACE = 4
+# A queue entry lasts for this many of its case's waits, so that most polls write nothing.
+_WAITS_IN_AN_ENTRY = 4
 
 
 def load(state: CaseState) -> CapacityHints:
@@ -21,36 +21,33 @@ def load(state: CaseState) -> CapacityHints:
     return CapacityHints(tuple(hints), tuple(store.rows(Waiter, ANY_TYPE)))
 
 
-def remember(state: CaseState, region: str, topic: HintKind, detail: str = "") -> None:
+def put(state: CaseState, region: str, kind: HintKind, detail: str = "") -> None:
     case = state.case.definition
-    spans_types = topic in (HintKind.QUOTA_FREED, HintKind.ACCELERATORS_SHORT) or (
-        topic is HintKind.QUOTA_BUSY and case.instance_type not in detail
+    spans_types = kind in (HintKind.QUOTA_FREED, HintKind.ACCELERATORS_SHORT) or (
+        kind is HintKind.QUOTA_BUSY and case.instance_type not in detail
     )
     hint = Hint(
         instance_type=ANY_TYPE if spans_types else case.instance_type,
         region=region,
-        topic=topic,
+        topic=kind,
         at=state.now,
         instance_count=case.instance_count,
         detail=detail,
     )
     state.services.store.put(hint)
-    if topic is HintKind.SHORTAGE and case.accelerator != "cpu":
-        remember(state, region, HintKind.ACCELERATORS_SHORT)
+    if kind is HintKind.SHORTAGE and case.accelerator != "cpu":
+        put(state, region, HintKind.ACCELERATORS_SHORT)
 
 
-def remember_outcome(state: CaseState, attempt: Attempt, outcome: Outcome, detail: str) -> None:
-    if topic := _TOPICS.get(outcome):
-        remember(state, attempt.region, topic, detail)
-
-
-def forget_quotas(store: Store, instance_type: str) -> None:
+def delete_refusals(store: Store, instance_type: str) -> None:
     for hint in store.rows(Hint, instance_type):
         if hint.topic in (HintKind.QUOTA_TOO_SMALL, HintKind.QUOTA_BUSY, HintKind.NOT_OFFERED):
             store.delete(hint)
 
 
-def hold_place(state: CaseState, hints: CapacityHints, queue: Queue | None, seconds: float) -> None:
+def update_queue(
+    state: CaseState, hints: CapacityHints, queue: Queue | None, seconds: float
+) -> None:
     """Takes, renews or leaves the case's place in the queue for quota."""
     case, now = state.case, state.now
     held = next((w for w in hints.waiters if (w.run_id, w.case_id) == case.key), None)
@@ -68,6 +65,6 @@ def hold_place(state: CaseState, hints: CapacityHints, queue: Queue | None, seco
         instance_type=queue.instance_type,
         regions=queue.regions,
         since=case.began_at or now,
-        until=now + _WAITS_IN_A_PLACE * wait,
+        until=now + _WAITS_IN_AN_ENTRY * wait,
     )
     state.services.store.put(place)

@@ -28,7 +28,7 @@ def rerun(services: Services, run: Run, limits: RunLimits, *, failed: bool) -> t
             hint += f" Running it again would not help: {cause}"
         raise UsageError(f"run {run.id} has no {wanted} case.{hint}")
     for instance_type in sorted({case.definition.instance_type for case in repeated}):
-        hints.forget_quotas(services.store, instance_type)
+        hints.delete_refusals(services.store, instance_type)
 
     fresh = failed or cases[0].fresh
     plan = Plan(

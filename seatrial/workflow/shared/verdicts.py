@@ -9,29 +9,28 @@ from seatrial.domain.rows import Row
 from seatrial.domain.run import CaseRun
 from seatrial.domain.verdict import Assessment, Verdict, inconclusive
 from seatrial.workflow import log
-from seatrial.workflow.shared import tracking
+from seatrial.workflow.shared.attempts import stop_all
 from seatrial.workflow.shared.case_state import CaseState, retry_on_conflict
 from seatrial.workflow.shared.services import Services
-from seatrial.workflow.shared.stopping import Stopper
 
 
 def finish_case(services: Services, run_id: str, case_id: str, otherwise: str) -> CaseState:
     """Ends a case with its draft or, lacking one, as inconclusive. Stops what it has running."""
-    state = finalize(services, run_id, case_id, otherwise)
-    Stopper(services).stop(state.open_attempts)
+    state = save_verdict(services, run_id, case_id, otherwise)
+    stop_all(services, state.live_attempts, set())
     return state
 
 
 def finish_open_cases(services: Services, run_id: str, otherwise: str) -> int:
     """Ends every case of a run that has no verdict. Returns how many workloads it told to stop."""
     undecided = [case for case in services.store.rows(CaseRun, run_id) if case.assessment is None]
-    states = [finalize(services, run_id, case.definition.id, otherwise) for case in undecided]
-    attempts = [attempt for state in states for attempt in state.open_attempts]
-    Stopper(services).stop(attempts)
+    states = [save_verdict(services, run_id, case.definition.id, otherwise) for case in undecided]
+    attempts = [attempt for state in states for attempt in state.live_attempts]
+    stop_all(services, attempts, set())
     return len(attempts)
 
 
-def finalize(services: Services, run_id: str, case_id: str, otherwise: str) -> CaseState:
+def save_verdict(services: Services, run_id: str, case_id: str, otherwise: str) -> CaseState:
     """Writes the verdict if there is none, and marks every open attempt as one that we stop."""
 
     def read_and_write() -> CaseState:
@@ -39,15 +38,15 @@ def finalize(services: Services, run_id: str, case_id: str, otherwise: str) -> C
         if state.case.assessment is None:
             state.save(*_final_rows(state, state.case.draft or inconclusive(otherwise)))
             log.info("%s is %s", case_id, state.case.verdict)
-        for attempt in state.open_attempts:
-            if not attempt.stopping:
-                state.save(tracking.marked(attempt, Outcome.CANCELLED, state.now))
+        for attempt in state.live_attempts:
+            if not attempt.was_stopped:
+                state.save(attempt.stopping(Outcome.CANCELLED, state.now))
         return state
 
     return retry_on_conflict(read_and_write)
 
 
-def repeating(services: Services, case: CaseRun, cached: CachedVerdict) -> CaseRun:
+def with_cached_verdict(services: Services, case: CaseRun, cached: CachedVerdict) -> CaseRun:
     """The case, ended with the verdict that another run reached."""
     source = services.store.get(CaseRun, cached.run_id, cached.case_id)
     if source is None or source.assessment is None:
@@ -63,16 +62,15 @@ def repeating(services: Services, case: CaseRun, cached: CachedVerdict) -> CaseR
 
 
 def _final_rows(state: CaseState, assessment: Assessment) -> list[Row]:
+    """The ended case and the digest's cached verdict. A cached failure overrides a new verdict."""
     services, case = state.services, state.case
     final = replace(case, draft=None, assessment=assessment, ended_at=state.now)
-    digest, name = (
-        case.image.digest or "",
-        CachedVerdict.name_for(case.definition, services.settings.ran_on),
-    )
+    digest = case.image.digest or ""
+    name = CachedVerdict.name_for(case.definition, services.settings.ran_on)
     known = services.store.get(CachedVerdict, digest, name)
     if known and known.verdict is Verdict.FAILED:
         sticks = not case.fresh and assessment.verdict is not Verdict.FAILED
-        return [repeating(services, case, known) if sticks else final]
+        return [with_cached_verdict(services, case, known) if sticks else final]
     if assessment.verdict is Verdict.INCONCLUSIVE:
         return [final]
     if known and assessment.verdict is Verdict.PASSED:

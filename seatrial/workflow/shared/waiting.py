@@ -8,7 +8,7 @@ from seatrial.domain.verdict import Verdict, inconclusive
 from seatrial.scheduling.moves import Wait
 from seatrial.store.standing import DigestRecord
 from seatrial.workflow.shared.case_state import CaseState
-from seatrial.workflow.shared.verdicts import repeating
+from seatrial.workflow.shared.verdicts import with_cached_verdict
 
 
 def held_back(state: CaseState, tasks_run: int) -> Wait | None:
@@ -69,5 +69,5 @@ def _awaits_another_run(state: CaseState) -> bool:
             return True
     name = CachedVerdict.name_for(case.definition, services.settings.ran_on)
     if cached := services.store.get(CachedVerdict, case.image.digest or "", name):
-        state.save(repeating(services, case, cached))
+        state.save(with_cached_verdict(services, case, cached))
     return False

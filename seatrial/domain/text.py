@@ -1,7 +1,9 @@
-"""A job's text, made fit for a message."""
+"""Small helpers for the text of messages, much of which a job wrote."""
 
 import json
 from collections.abc import Sequence
+
+_LOG_ESCAPES = {"\b": "#010", "\t": "#011", "\r": "#015", "\x1b": "#033"}
 
 
 def clipped(text: str, length: int) -> str:
@@ -12,6 +14,7 @@ def clipped(text: str, length: int) -> str:
 
 
 def one_line(text: str, length: int = 300) -> str:
+    """The text with single spaces for its line breaks, clipped."""
     return clipped(" ".join(text[: 4 * length].split()), length)
 
 
@@ -33,4 +36,23 @@ def counted(number: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds / 60:.0f} min" if seconds >= 120 else f"{seconds:.0f} s"
+    minutes, rest = divmod(max(round(seconds), 0), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
+    if minutes:
+        return f"{minutes} min {rest} s" if rest else f"{minutes} min"
+    return f"{rest} s"
+
+
+def escaped(text: str) -> str:
+    """The text as SageMaker writes it to a job's log."""
+    for character, escape in _LOG_ESCAPES.items():
+        text = text.replace(character, escape)
+    return text
+
+
+def unescaped(text: str) -> str:
+    for character, escape in _LOG_ESCAPES.items():
+        text = text.replace(escape, character)
+    return text
