@@ -72,7 +72,7 @@ def test_the_lines_of_a_step_carry_its_own_ids_and_no_earlier_ones(functions):
     functions.call("launch", turn)
     launched = functions.lines()[-1]
     assert launched["message"].startswith("created seatrial--")
-    assert launched["location"].startswith("create:")
+    assert launched["location"].startswith("_create:")
     ids = {"run_id": turn["run_id"], "case_id": turn["case_id"], "request_id": "request"}
     assert launched.items() >= (ids | {"step": "launch"}).items()
     functions.call("conclude", {"run_id": turn["run_id"]})

@@ -4,7 +4,7 @@ from itertools import islice
 import pytest
 
 from benchmarks.world.store import MemoryStore
-from seatrial.domain.attempt import Attempt, Outcome
+from seatrial.domain.attempt import Attempt, AttemptState, Outcome
 from seatrial.domain.capacity import Hint, HintKind
 from seatrial.domain.errors import Conflict, OverBudget
 from seatrial.domain.rows import Balance, Charge
@@ -68,7 +68,7 @@ def test_rows_go_on_past_a_page(store):
 
 def test_a_row_is_open_until_it_closes(store):
     store.commit(attempt(1), attempt(2), run())
-    store.commit(attempt(1, revision=1, outcome=Outcome.COMPLETED))
+    store.commit(attempt(1, revision=1, state=AttemptState.ENDED, outcome=Outcome.COMPLETED))
     assert store.open_rows(Attempt) == [attempt(2, revision=1)]
 
 
