@@ -92,6 +92,7 @@ class Diagnosis:
     def error(self) -> str:
         """The first error of the chain, on one line and without folders."""
         text = re.sub(r"(?<![\w:/])/(?:[\w.+-]+/)+", "", " ".join(self.outcome.errors[-1].split()))
+        text = text.replace(" (__init__.py)", "")
         return (text if len(text) <= 220 else f"{text[:220]}...").rstrip(".")
 
     def __str__(self) -> str:
@@ -99,8 +100,9 @@ class Diagnosis:
 
 
 def missing_library(outcome: Outcome) -> str | None:
-    found = _LIBRARY.search("\n".join(outcome.errors))
-    return found[1] if found else None
+    """The library that was not found. Of several, the driver's is the one to explain first."""
+    found = _LIBRARY.findall("\n".join(outcome.errors))
+    return min(found, key=lambda library: not _DRIVER_LIBRARY.match(library), default=None)
 
 
 def origin(outcome: Outcome, installed: Installed) -> Distribution | None:
@@ -130,8 +132,10 @@ def diagnose(outcome: Outcome, subject: Distribution | None, installed: Installe
     if subject and subject.for_another_platform:
         return Diagnosis(outcome, Cause.PLATFORM)
     if library:
-        absent = f"the library {library} is missing"
-        return Diagnosis(outcome, Cause.LIBRARY, f"{absent}; {versions}" if versions else absent)
+        # An extension pins the very release whose libraries it links to.
+        pins = [conflict for conflict in conflicts.values() if "==" in conflict]
+        culprit = "; ".join([f"the library {library} is missing", *pins[:1]])
+        return Diagnosis(outcome, Cause.LIBRARY, culprit)
     # With ctypes an absent symbol is an AttributeError, and usually another platform's.
     if _BINARY.search(text) and not re.match("AttributeError.*undefined symbol", text):
         return Diagnosis(outcome, Cause.BINARY, culprit or _built_on(subject, installed))

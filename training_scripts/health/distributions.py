@@ -23,6 +23,7 @@ _NOT_FOR_IMPORT = re.compile(
     r"|conftest|vendor(ed)?|main)_*|test_.*|.*_tests?|__editable__.*"
 )
 _MOST_COMPILED = 40
+_DEBIANS_PACKAGES = "/usr/lib/python3/dist-packages"
 
 
 def normalised(name: str) -> str:
@@ -78,6 +79,8 @@ class Distribution:
 
     @cached_property
     def for_another_platform(self) -> bool:
+        if str(self._found.locate_file("")) == _DEBIANS_PACKAGES and _debians_python_is_another():
+            return True
         classifiers = self._found.metadata.get_all("Classifier") or ()
         systems = [each for each in classifiers if each.startswith("Operating System")]
         return bool(systems) and all(re.search("Microsoft|MacOS|iOS", each) for each in systems)
@@ -170,6 +173,13 @@ class Distribution:
         )
         there = os.path.exists(str(self._found.locate_file(file)))
         return for_this_python and there and _is_for_import(module)
+
+
+def _debians_python_is_another() -> bool:
+    """A second Python from apt also sees the packages that were built for the system's own."""
+    defaults = Path("/usr/share/python3/debian_defaults")
+    running = rf"^default-version *= *python{sys.version_info[0]}\.{sys.version_info[1]}$"
+    return defaults.exists() and not re.search(running, defaults.read_text(), re.M)
 
 
 def _is_plain_library(file: str) -> bool:

@@ -43,8 +43,10 @@ USES = {
 def is_usable(module: str, installed: Installed, unusable: set[str]) -> bool:
     spec, owner = find_spec(module), installed.owner(module)
     # A folder that is left over from a removed package is found too, but has no origin.
-    present = bool(spec and spec.origin)
-    return present and not installed.ignores(module) and not (owner and owner.name in unusable)
+    if not spec or not spec.origin or installed.ignores(module):
+        return False
+    # Another distribution may have leaked a folder of that name.
+    return not owner or (owner.main == module and owner.name not in unusable)
 
 
 def check_first_use(

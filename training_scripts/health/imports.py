@@ -102,8 +102,10 @@ def _breakage(each: Distribution, failures: list[Diagnosis]) -> Diagnosis | None
     mismatched = [failure for failure in compiled if failure.cause == Cause.BINARY]
     proofs = [failure for failure in suspects if failure.outcome.task == each.main]
     proofs += [f for f in public if f.cause in (Cause.BINARY, Cause.VERSION, Cause.CRASH)]
-    alike = Counter(failure.error for failure in public)
-    proofs += [f for f in public if alike[f.error] > max(1, len(each.public) / 2)]
+    proofs += [f for f in public if f.cause == Cause.LIBRARY and "." not in f.outcome.task]
+    inner = [module for module in each.public if "." in module]
+    alike = Counter(failure.error for failure in public if failure.outcome.task in inner)
+    proofs += [failure for failure in public if alike[failure.error] > max(1, len(inner) / 2)]
     if len(mismatched) > len(each.compiled) / 2:
         proofs += mismatched
     unloadable = [failure for failure in compiled if failure.cause == Cause.LIBRARY]
@@ -131,23 +133,22 @@ def _alone(outcome: Outcome, each: Distribution, installed: Installed) -> Outcom
 
 def _report_broken(report: Report, examined: list[Examined], installed: Installed) -> None:
     """One check for each error, under the distribution in which it arises."""
-    by_error: dict[str, list[tuple[bool, Distribution, Diagnosis]]] = defaultdict(list)
+    by_source: dict[tuple[Distribution, str], dict[Distribution, Diagnosis]] = defaultdict(dict)
     for each in examined:
         if each.broken:
             source = origin(each.broken.outcome, installed) or each.distribution
             if not installed.ignores(source.name):
-                by_error[each.broken.error].append(
-                    (source is not each.distribution, each.distribution, each.broken)
-                )
-    for group in sorted(
-        by_error.values(), key=lambda group: (all(g[0] for g in group), -len(group))
-    ):
-        (_, first, diagnosis), *rest = sorted(group, key=lambda each: (each[0], each[1].name))
+                by_source[source, each.broken.error][each.distribution] = each.broken
+    # The error that stops the most is likeliest to be the root of all, so it leads.
+    for (source, _), stopped in sorted(by_source.items(), key=lambda item: -len(item[1])):
+        first = source if source in stopped else next(iter(stopped))
+        diagnosis = stopped.pop(first)
         text = f"{first} is broken: `import {diagnosis.outcome.task}` gives {diagnosis}"
-        if rest:
-            text += f". The same error stops {some([each[1].name for each in rest])}"
-        to_ignore = [first.name, *(each.name for elsewhere, each, _ in rest if not elsewhere)]
-        report.failed(f"import {first.name}", text, ignore=", ".join(to_ignore))
+        if first is not source:
+            text += f", in {source}"
+        if stopped:
+            text += f". The same error stops {some([each.name for each in stopped], 4)}"
+        report.failed(f"import {first.name}", text, ignore=source.name)
 
 
 def _report_the_rest(report: Report, examined: list[Examined]) -> None:

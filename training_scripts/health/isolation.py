@@ -49,9 +49,10 @@ def run_tasks(tasks: list[str], timeout: float = TIMEOUT) -> list[Outcome]:
     """Runs the tasks of probe.py in one process, and starts another whenever one is lost.
 
     The modules under a package that lost its process are left out: each would lose another.
+    So is all that follows a second hang, which keeps the job within its timeout.
     """
     outcomes: list[Outcome] = []
-    while tasks:
+    while tasks and sum("Hang" in each.kinds for each in outcomes) < 2:
         done = _until_lost(tasks, timeout)
         outcomes += done
         tasks = [task for task in tasks[len(done) :] if not task.startswith(f"{done[-1].task}.")]

@@ -32,7 +32,8 @@ def _reworded(error: BaseException) -> BaseException | None:
     while last and last.tb_next:
         last = last.tb_next
     by_raise = last and last.tb_frame.f_code.co_code[last.tb_lasti] == opcode.opmap["RAISE_VARARGS"]
-    return error.__cause__ or (error.__context__ if by_raise else None)
+    on_purpose = by_raise or isinstance(error, SystemExit)
+    return error.__cause__ or (error.__context__ if on_purpose else None)
 
 
 def _describe(error: BaseException) -> dict[str, Any]:
