@@ -1,1 +1,1 @@
-"""The gallery: images with one defect each, judged by job status alone and by Seatrial."""
+"""The gallery: images with one defect each, and sound ones, as Seatrial judges them."""

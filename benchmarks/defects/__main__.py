@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 from benchmarks import direct
 from benchmarks.defects import lab
-from benchmarks.defects.images import DEFECTS, HEALTHY, Specimen
+from benchmarks.defects.images import CONTROL, GALLERY, Specimen
 from benchmarks.defects.trial import Row, project, try_image
 from seatrial.domain.verdict import Verdict
 from seatrial.offline.hosts import HostsError
@@ -19,6 +19,8 @@ def judge(specimens: list[Specimen], at_once: int, timeout: int) -> list[Row]:
     loaded = project()
     with lab.podman() as engine, ThreadPoolExecutor(at_once) as pool:
         reference = lab.reference_image(engine)
+        for base in {each.base for each in specimens if each.base}:  # once, not in every thread
+            GALLERY[base].build(engine, reference)
 
         def attempt(specimen: Specimen) -> Row:
             hosts = ContainerHosts.of(specimen.build(engine, reference))
@@ -36,33 +38,41 @@ def table(rows: list[Row]) -> str:
     lines = ["| Image | Status alone | Seatrial | Reason |", "|---|---|---|---|"]
     for row in rows:
         reason = f"{row.case}: {row.reason}" if row.case else row.reason
-        cells = (f"`{row.image}`", row.status_only, row.seatrial, reason.replace("|", r"\|"))
+        cells = (f"`{row.image}`", row.status_only or "", row.seatrial, reason.replace("|", r"\|"))
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 
 def headline(rows: list[Row]) -> str:
-    defective = [row for row in rows if not row.healthy]
-    healthy = [row for row in rows if row.healthy]
-    return (
-        f"Of {len(defective)} defective images, status alone failed "
-        f"{sum(row.status_only == Verdict.FAILED for row in defective)} and Seatrial "
-        f"{sum(row.seatrial == Verdict.FAILED for row in defective)}, "
-        f"{sum(row.as_it_should for row in defective)} with a reason that points at the defect. "
-        f"Seatrial passed the healthy image {sum(row.as_it_should for row in healthy)} times "
-        f"out of {len(healthy)}."
-    )
+    lines = []
+    for group in ("invented", "reported"):
+        defective = [row for row in rows if row.group == group and not row.healthy]
+        by_status = sum(row.status_only == Verdict.FAILED for row in defective)
+        lines.append(
+            f"Of {len(defective)} images with {group} defects, Seatrial failed "
+            f"{sum(row.seatrial == Verdict.FAILED for row in defective)}, "
+            f"{sum(row.as_it_should for row in defective)} with a reason that points at the defect."
+            + (f" Status alone failed {by_status}." if group == "invented" else "")
+        )
+    passed = [row.as_it_should for row in rows if row.healthy]
+    return "\n".join([*lines, f"It passed {sum(passed)} of {len(passed)} runs of sound images."])
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.defects", description=__doc__)
     parser.add_argument("--json", action="store_true", help="print a list of rows")
-    parser.add_argument("--only", nargs="*", choices=DEFECTS, default=DEFECTS, metavar="DEFECT")
-    parser.add_argument("--healthy", type=int, default=10, help="rounds of the healthy image")
+    names = [*dict.fromkeys(each.group for each in GALLERY.values()), *GALLERY]
+    parser.add_argument("--only", nargs="*", choices=names, default=names, metavar="GROUP|IMAGE")
+    parser.add_argument("--healthy", type=int, default=10, help="rounds of the image `control`")
     parser.add_argument("--at-once", type=int, default=3, help="images tried at the same time")
-    parser.add_argument("--timeout", type=int, default=240, help="seconds for each job")
+    parser.add_argument("--timeout", type=int, default=240, help="seconds for an invented job")
     given = parser.parse_args()
-    specimens = [*(DEFECTS[name] for name in given.only), *[HEALTHY] * given.healthy]
+    specimens = [
+        each
+        for each in GALLERY.values()
+        for _ in range(given.healthy if each is CONTROL else 1)
+        if {each.name, each.group} & set(given.only)
+    ]
     try:
         rows = judge(specimens, given.at_once, given.timeout)
     except HostsError as error:

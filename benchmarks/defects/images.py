@@ -13,17 +13,22 @@ _TORCH = "/opt/conda/lib/python3.11/site-packages/torch"
 
 @dataclass(frozen=True)
 class Specimen:
-    """One table of gallery.toml, which explains the fields."""
+    """One table of a group's file. invented.toml explains the fields."""
 
     name: str
-    defect: str = ""
+    group: str = ""
+    about: str = ""
     points_at: str = ""
     steps: str = ""
     torch: str = ""
+    base: str = ""
+    repository: str = "pytorch-training"
     tag: str = "2.9.1-cpu-py311"
 
     def build(self, engine: Engine, reference: str) -> str:
         """Returns the name of the local image."""
+        if self.base:
+            reference = HEALTHY[self.base].build(engine, reference)
         if not self.steps and not self.torch:
             return reference
         files = self._context(reference)
@@ -47,8 +52,15 @@ class Specimen:
         return {"Containerfile": containerfile, "fault.py": f"import torch\n{self.torch}\n"}
 
 
-HEALTHY = Specimen("reference")
-DEFECTS = {
-    name: Specimen(name, **table)
-    for name, table in tomllib.loads(Path(__file__).with_name("gallery.toml").read_text()).items()
-}
+def _load(group: str, **shared: str) -> dict[str, Specimen]:
+    tables = tomllib.loads(Path(__file__).with_name(f"{group}.toml").read_text())
+    return {name: Specimen(name, group, **shared, **table) for name, table in tables.items()}
+
+
+_FOR_INVENTED = "invented/pytorch-training"
+INVENTED = _load("invented", repository=_FOR_INVENTED)
+REPORTED = _load("reported")
+HEALTHY = _load("healthy")
+CONTROL = Specimen("control", "invented", repository=_FOR_INVENTED)
+"""The reference image under the cases that the invented defects meet."""
+GALLERY = {**INVENTED, CONTROL.name: CONTROL, **REPORTED, **HEALTHY}

@@ -1,5 +1,10 @@
-# The default suites of a PyTorch image, and one case of MPI.
 regions: [us-west-2]
 repositories:
-  pytorch-training:
+  # The invented defects are aimed at the cases that train, and at one case of MPI.
+  invented/pytorch-training:
     suites: [contract, torch, mpi/ranks]
+  whole/pytorch:
+    suites: [health, contract, torch, mpi/ranks]
+  pytorch-training: {}
+  huggingface-pytorch-training: {}
+  tensorflow-training: {}

@@ -1,4 +1,4 @@
-"""The reference image and two of the gallery's defects, under Podman."""
+"""The reference image and a few of the gallery's defects, under Podman."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from benchmarks.defects import lab
-from benchmarks.defects.images import DEFECTS, HEALTHY, Specimen
+from benchmarks.defects.images import GALLERY, Specimen
 from benchmarks.defects.trial import project, try_image
 from seatrial.offline.hosts import HostJob, HostsError, choice
 from seatrial.offline.hosts.container import ContainerHosts
@@ -18,13 +18,24 @@ pytestmark = pytest.mark.heavy
 
 
 def test_the_reference_image_passes(containers):
-    row = try_image(HEALTHY, containers, project(), DEADLINE)
+    row = try_image(Specimen("whole", repository="whole/pytorch"), containers, project(), DEADLINE)
 
-    assert (row.seatrial, row.reason) == ("passed", "all 6 cases passed")
+    assert (row.seatrial, row.reason) == ("passed", "all 9 cases passed")
+    assert row.distributions > 20
+
+
+@pytest.mark.parametrize("name", ["no-libgl", "pandas-for-numpy-1", "lightgbm-for-numpy-1"])
+def test_health_fails_an_image_with_a_reported_defect_and_names_it(podman, reference, name):
+    specimen = GALLERY[name]
+    hosts = ContainerHosts.of(specimen.build(podman, reference))
+
+    row = try_image(specimen, hosts, project(), DEADLINE)
+
+    assert (row.case, row.as_it_should) == ("health/packages", True), row.reason
 
 
 def test_an_image_without_the_pytorch_toolkit_fails(podman, reference):
-    specimen = DEFECTS["no-pytorch-toolkit"]
+    specimen = GALLERY["no-pytorch-toolkit"]
     hosts = ContainerHosts.of(specimen.build(podman, reference))
 
     row = try_image(specimen, hosts, project(), DEADLINE)
@@ -34,7 +45,7 @@ def test_an_image_without_the_pytorch_toolkit_fails(podman, reference):
 
 
 def test_the_command_fails_an_image_whose_job_completes(podman, reference, tmp_path):
-    name = DEFECTS["all-reduce-does-nothing"].build(podman, reference)
+    name = GALLERY["all-reduce-does-nothing"].build(podman, reference)
     (tmp_path / "seatrial.yaml").write_text("regions: [us-west-2]\nrepositories: {pytorch: {}}")
     command = [f"{sys.prefix}/bin/seatrial", "run", "pytorch:2.9.1-cpu", "--offline", "--json"]
 
