@@ -34,7 +34,7 @@ class Arns:
     @property
     def keys(self) -> list[str]:
         """The team's KMS key here, if it has one."""
-        key = self.deployment.config.site(self.region).kms_key
+        key = self.deployment.config.in_region(self.region).kms_key
         return [key] if key else []
 
     @property

@@ -18,7 +18,7 @@ class JobBucket(Construct):
     def __init__(self, scope: Construct, arns: Arns) -> None:
         super().__init__(scope, "Bucket")
         config = arns.deployment.config
-        own = config.site(arns.region)
+        own = config.in_region(arns.region)
         key = kms.Key.from_key_arn(self, "Key", own.kms_key) if own.kms_key else None
         evidence_life = Duration.days(config.evidence_retention_days)
         bucket = s3.Bucket(

@@ -8,19 +8,24 @@ from .grants import Grant, allow
 from .step_grants import read_job_logs, read_results
 
 
-class CiPolicy(Construct):
-    """It cannot write to the table or start a job: every change goes through the control step."""
+def read_grants(home: Arns) -> list[Grant]:
+    """Enough for `list`, and for `show` and `logs` by a run's id."""
+    regions = (Arns(home.deployment, region) for region in home.deployment.regions)
+    return [*read_results(home), *(grant for there in regions for grant in read_job_logs(there))]
 
+
+def run_grants(home: Arns) -> list[Grant]:
+    """They cannot write to the table or start a job: every change goes through the control step."""
+    return [Grant(["lambda:InvokeFunction"], [home.function("control")]), *read_grants(home)]
+
+
+class CiPolicy(Construct):
     def __init__(self, scope: Construct, home: Arns) -> None:
         super().__init__(scope, "Ci")
-        deployment = home.deployment
         self.policy = iam.ManagedPolicy(
             self,
             "Policy",
-            managed_policy_name=deployment.names.ci_policy,
+            managed_policy_name=home.deployment.names.ci_policy,
             description="Lets a CI role start Seatrial runs and read their results",
         )
-        allow(self.policy, [Grant(["lambda:InvokeFunction"], [home.function("control")])])
-        allow(self.policy, read_results(home))
-        for region in deployment.regions:
-            allow(self.policy, read_job_logs(Arns(deployment, region)))
+        allow(self.policy, run_grants(home))

@@ -56,15 +56,15 @@ class Deployment:
         """With placeholders for what only CloudFormation knows."""
         return Settings(
             name=self.config.name,
-            regions={region: self._site(region) for region in self.regions},
+            regions={region: self._resources(region) for region in self.regions},
             ran_on=self.ran_on,
             cpu_stands_in=not self.on_aws,
             timings=Timings() if self.on_aws else OFFLINE_TIMINGS,
             tags=self.config.tags,
         )
 
-    def _site(self, region: str) -> RegionResources:
-        account, own = placeholder(ACCOUNT), self.config.site(region)
+    def _resources(self, region: str) -> RegionResources:
+        account, own = placeholder(ACCOUNT), self.config.in_region(region)
 
         def role(kind: Role) -> str:
             return self.names.role_arn(kind, placeholder(PARTITION), account, region)

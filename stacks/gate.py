@@ -1,15 +1,18 @@
-"""The public way to put a gate in a CDK app of your own."""
+"""The public ways to put a gate in a CDK app of your own."""
 
 from pathlib import Path
 
 from constructs import Construct
 
+from seatrial.config.gate import RegionConfig, Rule, Traits
 from seatrial.planning.project import load_project
 
+from .construct import Gate
 from .deployment import Deployment
+from .props import GateProps
 from .stacks import HomeStack, add_stacks
 
-__all__ = ["add_gate"]
+__all__ = ["Gate", "GateProps", "RegionConfig", "Rule", "Traits", "add_gate"]
 
 
 def add_gate(scope: Construct, config: str | Path = "seatrial.yaml") -> HomeStack:

@@ -96,7 +96,7 @@ def _own_key(arns: Arns) -> list[Grant]:
 
 
 def _own_network(arns: Arns) -> list[Grant]:
-    if not arns.deployment.config.site(arns.region).subnets:
+    if not arns.deployment.config.in_region(arns.region).subnets:
         return []
     here = {"StringEquals": {"aws:RequestedRegion": arns.region}}
     why = "SageMaker checks these against every resource before it starts a job in a VPC."

@@ -26,6 +26,17 @@ _GRAPHS = {
 }
 
 
+def count(names: Names, metric: Metric, region: str | None = None) -> cloudwatch.Metric:
+    return cloudwatch.Metric(
+        namespace=METRIC_NAMESPACE,
+        metric_name=metric.value,
+        dimensions_map={METRIC_DIMENSION: names.gate},
+        statistic="Sum",
+        period=_PERIOD,
+        region=region,
+    )
+
+
 class Monitoring(Construct):
     def __init__(
         self, scope: Construct, names: Names, dead_letters: sqs.IQueue, reaper: lambda_.IFunction
@@ -42,12 +53,12 @@ class Monitoring(Construct):
             # Not Lambda's own Errors, which count every failover.
             self._alarm(
                 "failed-steps",
-                self._count(Metric.STEP_FAILURES),
+                count(names, Metric.STEP_FAILURES),
                 f"A step broke. Look for ERROR in the log groups /aws/lambda/{names.gate}-*.",
             ),
             self._alarm(
                 "reaped-jobs",
-                self._count(Metric.REAPED_WORKLOADS),
+                count(names, Metric.REAPED_WORKLOADS),
                 "A job outlived its run, and the reaper stopped it. The reaper's log says which.",
             ),
             self._alarm(
@@ -58,7 +69,7 @@ class Monitoring(Construct):
             ),
         ]
         graphs = [
-            cloudwatch.GraphWidget(title=title, left=list(map(self._count, metrics)), width=12)
+            cloudwatch.GraphWidget(title=title, left=[count(names, m) for m in metrics], width=12)
             for title, metrics in _GRAPHS.items()
         ]
         cloudwatch.Dashboard(
@@ -80,15 +91,6 @@ class Monitoring(Construct):
             )
         )
         return topic
-
-    def _count(self, metric: Metric) -> cloudwatch.Metric:
-        return cloudwatch.Metric(
-            namespace=METRIC_NAMESPACE,
-            metric_name=metric.value,
-            dimensions_map={METRIC_DIMENSION: self._names.gate},
-            statistic="Sum",
-            period=_PERIOD,
-        )
 
     def _alarm(
         self, name: str, metric: cloudwatch.Metric, meaning: str, periods: int = 1

@@ -68,6 +68,8 @@ class HomeStack(_GateStack):
         monitoring = Monitoring(self, names, messaging.dead_letters, functions.of["reap"])
         ci = CiPolicy(self, home)
 
+        self.table = results.table
+        self.run_machine, self.case_machine = run.machine, case.machine
         self.verdict_topic = messaging.verdicts
         self.alarm_topic = monitoring.topic
         self.ci_policy = ci.policy

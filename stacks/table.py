@@ -13,7 +13,7 @@ from .retention import keep
 class ResultsTable(Construct):
     def __init__(self, scope: Construct, deployment: Deployment) -> None:
         super().__init__(scope, "Results")
-        own_key = deployment.config.site(deployment.home).kms_key
+        own_key = deployment.config.in_region(deployment.home).kms_key
         encryption = dynamodb.TableEncryption
         results = dynamodb.Table(
             self,
@@ -40,6 +40,7 @@ class ResultsTable(Construct):
             ),
         )
         keep(results, "Results")
+        self.table = results
 
 
 def _text(name: str) -> dynamodb.Attribute:

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from seatrial.aws.errors import translated
-from seatrial.aws.names import EVENT_SOURCE
+from seatrial.aws.names import EVENT_SOURCE, RUN_ENDED
 from seatrial.domain.errors import Unavailable
 from seatrial.domain.result import CaseResult, Result, WaiverResult
 from seatrial.domain.text import one_line
 from seatrial.domain.verdict import Verdict
 
-DETAIL_TYPE = "Run Ended"
 # These keep the largest run far below the 256 KB that either service takes.
 _MAX_CASES = 50
 _MAX_TAGS = 20
@@ -54,7 +53,7 @@ class EventAnnouncer:
         text = json.dumps(detail, ensure_ascii=False)
         with translated():
             reply = self._client_of("events").put_events(
-                Entries=[{"Source": EVENT_SOURCE, "DetailType": DETAIL_TYPE, "Detail": text}]
+                Entries=[{"Source": EVENT_SOURCE, "DetailType": RUN_ENDED, "Detail": text}]
             )
         if reply.get("FailedEntryCount"):  # the call succeeds even when its one entry does not
             raise Unavailable(f"EventBridge dropped the event: {reply['Entries'][0]}")

@@ -10,6 +10,7 @@ Role = Literal["isolated-job", "network-job", "pipeline"]
 
 JOB_LOG_GROUP = "/aws/sagemaker/TrainingJobs"
 EVENT_SOURCE = "seatrial"
+RUN_ENDED = "Run Ended"  # the detail type of the gate's event
 METRIC_NAMESPACE = "Seatrial"
 
 

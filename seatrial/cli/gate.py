@@ -12,11 +12,11 @@ from seatrial.cli.images import NamedImage, parse_image
 from seatrial.cli.messages import warn
 from seatrial.cli.options import CONFIG_VARIABLE, DEFAULT_CONFIG
 from seatrial.cli.remote import Remote, reach
+from seatrial.config.loading import load_config
 from seatrial.domain.errors import UsageError
 from seatrial.domain.image import ImageRef
 from seatrial.domain.result import Result
 from seatrial.domain.verdict import Verdict
-from seatrial.planning.project import load_config
 from seatrial.report.wording import image_name
 from seatrial.store.results import find_run, read_result
 from seatrial.workflow.shared.commands import Command, Find, Reply

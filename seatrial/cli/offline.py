@@ -56,8 +56,8 @@ def push(
     from seatrial.cli.gate import chosen_gate
     from seatrial.cli.images import parse_image, require_configured
     from seatrial.cli.messages import suggest
+    from seatrial.config.loading import load_config
     from seatrial.offline.images import StandInImage, push_image
-    from seatrial.planning.project import load_config
 
     named = parse_image(image)
     if not named.ref.tag or named.ref.digest:

@@ -10,7 +10,8 @@ from seatrial.cli.gate import ChosenGate, chosen_gate, config_flags
 from seatrial.cli.images import NamedImage, local_plan, unseen_record
 from seatrial.cli.messages import say_step, warn
 from seatrial.cli.starting import Request, start
-from seatrial.domain.case import Case, Plan
+from seatrial.domain.case import Case
+from seatrial.domain.plan import Plan
 from seatrial.domain.result import Result
 from seatrial.domain.verdict import Verdict
 from seatrial.offline.hosts.container import ContainerHosts

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from seatrial.config.gate import Config, InstanceChoice
 from seatrial.config.suite import Given, When
-from seatrial.domain.case import Case, Package, RunLimits
+from seatrial.domain.case import Case, Package
+from seatrial.domain.plan import RunLimits
 from seatrial.domain.value import Value
 
 

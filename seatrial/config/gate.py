@@ -62,6 +62,7 @@ InstanceChoice = Annotated[
 def _promotion_template(template: str) -> str:
     if template.lower() in ("true", "false"):
         raise ValueError('name the tag to give, such as "{version}-stable", or leave the key out.')
+    template = re.sub(r"\{\w+\}", lambda placeholder: placeholder[0].lower(), template)
     try:
         fields = [field for _, field, _, _ in Formatter().parse(template) if field is not None]
     except ValueError:
@@ -249,7 +250,7 @@ class Config(Entry):
             name for name, rules in self.repositories.items() if any(r.create for r in rules)
         )
 
-    def site(self, region: str) -> RegionConfig:
+    def in_region(self, region: str) -> RegionConfig:
         return self.per_region.get(region, RegionConfig())
 
 

@@ -1,10 +1,11 @@
-"""A YAML file that remembers its lines, so that every fault is told as file, line and cause."""
+"""Reads a YAML file and keeps each value's line, so that an error names file, line and cause."""
 
 import codecs
+import json
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -53,7 +54,15 @@ class Document:
             raise UsageError(f"{shown(path)}:{line}: not UTF-8. Save the file as UTF-8.") from None
 
     def where(self, location: Location) -> str:
-        return f"{shown(self.path)}:{self._lines.get(self._nearest(location), 1)}"
+        path = self._nearest(location)
+        line = self._lines.get(path, 1)
+        return f"{shown(self.path)}:{line}" if line else f"the prop {'.'.join(map(str, path))}"
+
+    def override(self, props: Mapping[str, object]) -> None:
+        """Replaces top-level keys with a construct's props, which are on no line of the file."""
+        given = Document(json.dumps(props), self.path)
+        self.data = (self.data or {}) | given.data
+        self._lines |= {path: 0 for path in given._lines if path}
 
     def error(self, location: Location, cause: str) -> UsageError:
         return UsageError(f"{self.where(location)}: {cause}")

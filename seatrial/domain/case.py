@@ -5,10 +5,10 @@ import json
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import Field, JsonValue
+from pydantic import JsonValue
 
 from seatrial.domain.expect import Expect
-from seatrial.domain.image import Accelerator, Image
+from seatrial.domain.image import Accelerator
 from seatrial.domain.instances import accelerator_of
 from seatrial.domain.value import Value
 
@@ -36,7 +36,6 @@ PIPELINE_PARAMETERS = (
     "OutputPath",
     "CheckpointS3Uri",
 )
-MAX_CASES_IN_A_RUN = 500
 # Billed past the runtime limit at worst: the two minutes' grace after SIGTERM, and the upload.
 _BILLED_PAST_TIMEOUT = 600
 _AWS_ONLY_LAUNCHERS = {
@@ -228,48 +227,3 @@ class Case(Value):
         derived = {"waits_for", "hourly_price", "sdk"}
         definition = self.model_dump(mode="json", exclude=derived, exclude_defaults=True)
         return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()
-
-
-class NotSelected(Value):
-    id: str
-    reason: str
-    undecided: bool = Field(
-        False, description="It might apply: a trait is in doubt. The plan then cannot pass."
-    )
-
-
-class RunLimits(Value):
-    """The configuration that a run keeps, whatever is deployed while it goes on."""
-
-    regions: tuple[str, ...]
-    capacity_wait: float  # seconds
-    budget: float
-    daily_budget: float
-    fail_fast: bool = False
-
-
-class Plan(Value):
-    image: Image
-    limits: RunLimits
-    cases: tuple[Case, ...] = ()
-    not_selected: tuple[NotSelected, ...] = ()
-    partial: bool = False  # narrowed or altered by hand, so it never stands as the image's pass
-    promote_to: str | None = None  # the tag that a complete pass on AWS gives the digest
-    why_empty: str = ""  # for a plan with no cases: the cause, and how to mend it
-    why_undecided: str = ""  # why it cannot pass although it has cases, and how to mend that
-    accelerators: tuple[Accelerator, ...] = ()  # those that the image claims
-    warnings: tuple[str, ...] = ()
-
-    def id(self, *, fresh: bool = False) -> str:
-        """Repeats and aliases share it. A partial or undecided plan has one of its own."""
-        kind = "fresh" if fresh else "partial" if self.partial else "complete"
-        definitions = sorted(case.fingerprint for case in self.cases)
-        undecided = sorted(each.id for each in self.not_selected if each.undecided)
-        doubts = ["undecided", *undecided] if self.why_undecided else []
-        parts = [self.image.repository, self.image.digest or "", kind, *definitions, *doubts]
-        return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:12]
-
-    @property
-    def max_cost(self) -> float:
-        """US dollars, if every case runs to its timeout. Only `budget` bounds further attempts."""
-        return sum(case.max_cost for case in self.cases)

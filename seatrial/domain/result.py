@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from seatrial.domain.case import NotSelected
 from seatrial.domain.image import ACCELERATOR_NAMES, Accelerator, Image
+from seatrial.domain.plan import NotSelected
 from seatrial.domain.value import Value
 from seatrial.domain.verdict import Check, Inventory, Rank, RanOn, Verdict
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from seatrial.domain.case import Case, NotSelected, RunLimits
+from seatrial.domain.case import Case
 from seatrial.domain.image import Accelerator, Image
+from seatrial.domain.plan import NotSelected, RunLimits
 from seatrial.domain.rows import Row
 from seatrial.domain.verdict import Assessment, RanOn, Verdict, combine
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from seatrial.config.catalog import Candidate, Catalog, Suite
 from seatrial.config.gate import Config, Rule
+from seatrial.config.loading import parse_config, read_config
 from seatrial.config.prices import hourly_price
 from seatrial.config.yaml_file import Document, Location, shown
-from seatrial.domain.errors import UsageError
 from seatrial.domain.fields import did_you_mean
 from seatrial.planning.compile import SuiteCompiler, existing
 from seatrial.planning.packages import Archives
@@ -35,18 +35,14 @@ class LoadedSuite:
     archives: Mapping[str, bytes]
 
 
-def load_config(path: Path) -> Config:
-    """The configuration alone, without reading any suite."""
-    return _read_config(path)[1]
-
-
-def load_project(path: Path, *, sdk: bool = False, offline: bool = False) -> Project:
+def load_project(source: Path | Document, *, sdk: bool = False, offline: bool = False) -> Project:
     """`sdk` adds what launching needs from the SageMaker SDK. It changes no fingerprint."""
-    document, config = _read_config(path)
+    document = read_config(source) if isinstance(source, Path) else source
+    config = parse_config(document)
     if offline and "capacity_wait" not in config.model_fields_set:
         config = config.model_copy(update={"capacity_wait": _OFFLINE_CAPACITY_WAIT})
     archives = Archives()
-    catalog = _Linker(document, config, archives).catalog()
+    catalog = _RuleResolver(document, config, archives).catalog()
     if sdk:
         suites = {name: with_sdk_parts(suite, archives) for name, suite in catalog.suites.items()}
         catalog = Catalog(config=catalog.config, suites=suites)
@@ -66,44 +62,11 @@ def built_in_suites() -> dict[str, Path]:
     return {path.parent.name: path for path in sorted(folder.glob("*/suite.yaml"))}
 
 
-def _read_config(path: Path) -> tuple[Document, Config]:
-    if not path.exists():
-        raise UsageError(
-            f"{shown(path)} does not exist. Name a configuration with --config, "
-            "or write one with `seatrial init`."
-        )
-    document = Document.read(path)
-    config = document.parse(Config)
-    for region, site in config.per_region.items():
-        if region not in config.regions:
-            raise document.error(("per_region", region), f'{region} is not one of "regions".')
-        if site.kms_key and site.kms_key.split(":")[3] != region:
-            cause = f"the key is in {site.kms_key.split(':')[3]}, and must be in {region}."
-            raise document.error(("per_region", region, "kms_key"), cause)
-    _check_regions_alike(document, config)
-    for name, rules in config.repositories.items():
-        for index, rule in enumerate(rules[:-1]):
-            if "*" in rule.tags:
-                cause = "this rule never applies, since the one before it takes every tag."
-                raise document.error(("repositories", name, index + 1), cause)
-    return document, config
-
-
-def _check_regions_alike(document: Document, config: Config) -> None:
-    def partition(region: str) -> str:
-        return next((mark for mark in ("cn-", "-gov-", "-iso", "eusc-") if mark in region), "")
-
-    for index, region in enumerate(config.regions):
-        if partition(region) != partition(config.home):
-            cause = f"{region} and {config.home} are in different partitions of AWS."
-            raise document.error(("regions", index), cause)
-
-
 def _is_file(entry: str) -> bool:
     return entry.lower().endswith((".yaml", ".yml")) or entry.startswith((".", "/", "~"))
 
 
-class _Linker:
+class _RuleResolver:
     """Resolves each rule's `suites` to case ids. It loads only the suites that are named."""
 
     def __init__(self, document: Document, config: Config, archives: Archives) -> None:
@@ -120,10 +83,10 @@ class _Linker:
             for index, entry in enumerate(rule.suites or ()):
                 if _is_file(entry):
                     self._add_file(entry, (*at, "suites", index))
-        linked: dict[str, tuple[Rule, ...]] = dict.fromkeys(self._config.repositories, ())
+        resolved: dict[str, tuple[Rule, ...]] = dict.fromkeys(self._config.repositories, ())
         for rule, at in self._rules():
-            linked[str(at[1])] += (self._link(rule, at),)
-        rules = [rule for rules in linked.values() for rule in rules]
+            resolved[str(at[1])] += (self._resolve(rule, at),)
+        rules = [rule for rules in resolved.values() for rule in rules]
         named = {case_id for rule in rules for case_id in self._case_ids(rule)}
         suites = {
             name: Suite(name=name, candidates=candidates)
@@ -131,7 +94,7 @@ class _Linker:
             if (candidates := tuple(c for c in suite.candidates if c.case.id in named))
         }
         return Catalog(
-            config=self._config.model_copy(update={"repositories": linked}), suites=suites
+            config=self._config.model_copy(update={"repositories": resolved}), suites=suites
         )
 
     def _rules(self) -> Iterator[tuple[Rule, Location]]:
@@ -153,7 +116,7 @@ class _Linker:
             raise self._document.error(at, cause)
         self._own[entry] = path.stem
 
-    def _link(self, rule: Rule, at: Location) -> Rule:
+    def _resolve(self, rule: Rule, at: Location) -> Rule:
         if rule.suites is not None:
             entries = enumerate(rule.suites)
             places = ((entry, self._document, (*at, "suites", n)) for n, entry in entries)
@@ -189,6 +152,8 @@ class _Linker:
         if entry in self._own:
             return self._ids_in(self._own[entry])
         suite_glob, _, case_glob = entry.partition("/")
+        if suite_glob not in self._paths and suite_glob.lower() in built_in_suites():
+            suite_glob, case_glob = suite_glob.lower(), case_glob.lower()
         names = [name for name in self._paths if fnmatchcase(name, suite_glob)]
         if not names:
             hint = did_you_mean(suite_glob, self._paths) or (

@@ -8,11 +8,12 @@ from string import Formatter
 from seatrial.config.catalog import Candidate, Catalog, Suite
 from seatrial.config.gate import Config, Rule
 from seatrial.config.suite import When
-from seatrial.domain.case import MAX_CASES_IN_A_RUN, Case, NotSelected, Plan
+from seatrial.domain.case import Case
 from seatrial.domain.errors import UsageError
 from seatrial.domain.fields import did_you_mean
 from seatrial.domain.image import ACCELERATOR_NAMES, TAG, Image, ImageRecord
 from seatrial.domain.instances import platform_of
+from seatrial.domain.plan import MAX_CASES_IN_A_RUN, NotSelected, Plan
 from seatrial.planning.applicability import Mismatch, doubt_about, how_to_set, mismatches
 from seatrial.planning.claims import read_claims
 from seatrial.planning.prerequisites import HEALTH_SUITE, named_by, waiting, with_prerequisites

@@ -7,8 +7,8 @@ from pydantic import ConfigDict, Field
 from rich.console import Console
 from rich.text import Text
 
-from seatrial.domain.case import NotSelected, Plan
 from seatrial.domain.image import Image
+from seatrial.domain.plan import NotSelected, Plan
 from seatrial.domain.text import counted, duration
 from seatrial.domain.value import Value
 from seatrial.report import wording

@@ -2,9 +2,9 @@
 
 from typing import assert_never
 
-from seatrial.domain.case import RunLimits
 from seatrial.domain.errors import UsageError
 from seatrial.domain.image import ImageRecord, ImageRef
+from seatrial.domain.plan import RunLimits
 from seatrial.domain.run import Run
 from seatrial.domain.verdict import Verdict
 from seatrial.store.results import find_run

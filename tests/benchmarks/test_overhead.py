@@ -6,7 +6,7 @@ from benchmarks.overhead import SITUATIONS, measure, one_run
 from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
 from benchmarks.world.world import REGIONS, World
 from seatrial.config.suite import MAX_EXECUTIONS
-from seatrial.domain.case import MAX_CASES_IN_A_RUN
+from seatrial.domain.plan import MAX_CASES_IN_A_RUN
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner

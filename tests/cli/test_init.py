@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from seatrial.planning.project import load_config
+from seatrial.config.loading import load_config
 
 
 def test_a_new_project_plans_its_example_without_a_warning(seatrial):

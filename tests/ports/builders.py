@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 from botocore.exceptions import ClientError
 
 from seatrial.domain.attempt import Attempt
-from seatrial.domain.case import Package, RunLimits
+from seatrial.domain.case import Package
 from seatrial.domain.image import Image
+from seatrial.domain.plan import RunLimits
 from seatrial.domain.result import CaseResult, Result
 from seatrial.domain.run import Run
 from seatrial.domain.verdict import RanOn, Verdict

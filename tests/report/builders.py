@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from rich.console import Console
 
-from seatrial.domain.case import NotSelected
 from seatrial.domain.image import Image
+from seatrial.domain.plan import NotSelected
 from seatrial.domain.result import AttemptResult, CaseResult, Result, WaiverResult
 from seatrial.domain.verdict import Check, Rank, RanOn, combine
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from seatrial.config.catalog import Catalog
+from seatrial.config.loading import load_config
 from seatrial.domain.errors import UsageError
-from seatrial.planning.project import load_config, load_project
+from seatrial.planning.project import load_project
 from tests.suites.builders import CONFIG, plan_of, refusal, suite_text, write_project
 
 KEY = "arn:aws:kms:us-west-2:111122223333:key/1234abcd"
@@ -45,12 +46,12 @@ def test_keys_for_a_locked_down_account(tmp_path):
     )
     loaded = load_config(write_project(tmp_path, config=config))
     assert loaded.tags == {"cost centre": "0042"}
-    assert loaded.site("us-west-2").model_dump() == {
+    assert loaded.in_region("us-west-2").model_dump() == {
         "subnets": ("subnet-1",),
         "security_groups": ("sg-2",),
         "kms_key": KEY,
     }
-    assert loaded.site("us-east-1").kms_key is None
+    assert loaded.in_region("us-east-1").kms_key is None
 
 
 def test_a_rule_names_suites_case_globs_and_files(tmp_path):

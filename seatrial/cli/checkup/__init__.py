@@ -9,7 +9,7 @@ from seatrial.cli.checkup.quotas import check_quotas, likely_plans
 from seatrial.cli.checkup.registry import check_replicas, check_replication, check_repository
 from seatrial.cli.checkup.trying import trying
 from seatrial.config.catalog import Catalog
-from seatrial.domain.case import Plan
+from seatrial.domain.plan import Plan
 from seatrial.report.diagnosis import Diagnosis, State
 
 _DEFAULT_QUALIFIER = "hnb659fds"

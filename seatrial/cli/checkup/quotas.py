@@ -8,9 +8,10 @@ from seatrial.aws.account import Account, Quota
 from seatrial.aws.images import EcrImages
 from seatrial.cli.checkup.trying import unchecked
 from seatrial.config.catalog import Catalog
-from seatrial.domain.case import Case, Plan
+from seatrial.domain.case import Case
 from seatrial.domain.errors import Refused, Unavailable
 from seatrial.domain.image import ImageRecord, ImageRef
+from seatrial.domain.plan import Plan
 from seatrial.planning.select import plan_for
 from seatrial.report.diagnosis import Diagnosis, State
 

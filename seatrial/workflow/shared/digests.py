@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seatrial.config.catalog import Suite
-from seatrial.domain.case import Plan
 from seatrial.domain.digest import Promotion
 from seatrial.domain.errors import UsageError
 from seatrial.domain.image import Image, ImageRecord
+from seatrial.domain.plan import Plan
 from seatrial.domain.result import Result
 from seatrial.domain.verdict import Verdict
 from seatrial.planning.select import plan_for

@@ -1,7 +1,7 @@
 """Runs a frozen plan again, under today's regions and budgets."""
 
-from seatrial.domain.case import Plan, RunLimits
 from seatrial.domain.errors import UsageError
+from seatrial.domain.plan import Plan, RunLimits
 from seatrial.domain.run import CaseRun, Run
 from seatrial.domain.verdict import Verdict
 from seatrial.store.results import latest_run

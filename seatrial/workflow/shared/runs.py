@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from seatrial.domain.case import Plan
+from seatrial.domain.plan import Plan
 from seatrial.domain.run import CaseRun, Run, run_id
 from seatrial.store.results import latest_run
 from seatrial.workflow import log

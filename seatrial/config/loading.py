@@ -1,0 +1,48 @@
+"""Reads seatrial.yaml, and checks what involves more than one of its keys."""
+
+from pathlib import Path
+
+from seatrial.config.gate import Config
+from seatrial.config.yaml_file import Document, shown
+from seatrial.domain.errors import UsageError
+
+
+def load_config(path: Path) -> Config:
+    """The configuration alone, without reading any suite."""
+    return parse_config(read_config(path))
+
+
+def read_config(path: Path) -> Document:
+    if not path.exists():
+        raise UsageError(
+            f"{shown(path)} does not exist. Name a configuration with --config, "
+            "or write one with `seatrial init`."
+        )
+    return Document.read(path)
+
+
+def parse_config(document: Document) -> Config:
+    config = document.parse(Config)
+    for region, site in config.per_region.items():
+        if region not in config.regions:
+            raise document.error(("per_region", region), f'{region} is not one of "regions".')
+        if site.kms_key and site.kms_key.split(":")[3] != region:
+            cause = f"the key is in {site.kms_key.split(':')[3]}, and must be in {region}."
+            raise document.error(("per_region", region, "kms_key"), cause)
+    _check_regions_alike(document, config)
+    for name, rules in config.repositories.items():
+        for index, rule in enumerate(rules[:-1]):
+            if "*" in rule.tags:
+                cause = "this rule never applies, since the one before it takes every tag."
+                raise document.error(("repositories", name, index + 1), cause)
+    return config
+
+
+def _check_regions_alike(document: Document, config: Config) -> None:
+    def partition(region: str) -> str:
+        return next((mark for mark in ("cn-", "-gov-", "-iso", "eusc-") if mark in region), "")
+
+    for index, region in enumerate(config.regions):
+        if partition(region) != partition(config.home):
+            cause = f"{region} and {config.home} are in different partitions of AWS."
+            raise document.error(("regions", index), cause)
