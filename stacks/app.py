@@ -14,7 +14,7 @@ __all__ = ["synthesize"]
 
 
 def synthesize(config: str | Path = "seatrial.yaml") -> None:
-    """Checks the stacks with cdk-nag. A mistake in the files ends the process with exit code 2."""
+    """Synthesizes one gate under cdk-nag. A mistake in the files exits with code 2."""
     app = App()
     try:
         add_gate(app, config)

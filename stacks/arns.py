@@ -81,7 +81,7 @@ class Arns:
 
     @property
     def job_log_group(self) -> list[str]:
-        """Calls on the whole group name it bare, or with an empty stream."""
+        """The ARNs of the jobs' log group: calls name it bare, or with an empty stream."""
         group = self.of("logs", f"log-group:{JOB_LOG_GROUP}")
         return [group, f"{group}:*"]
 

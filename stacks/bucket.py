@@ -45,7 +45,7 @@ class JobBucket(Construct):
 
 
 def _admit(bucket: s3.Bucket, job_role: str, arns: Arns) -> None:
-    """The team's own role may use the bucket, and cannot alter scripts, whatever it holds."""
+    """Lets the team's own job role use the bucket, and denies it any change to the scripts."""
     evidence = [arns.objects(ISOLATED), arns.objects(NETWORKED)]
     for effect, actions, resources in [
         (iam.Effect.ALLOW, ["s3:ListBucket"], [arns.bucket]),

@@ -9,13 +9,13 @@ from .step_grants import read_job_logs, read_results
 
 
 def read_grants(home: Arns) -> list[Grant]:
-    """Enough for `list`, and for `show` and `logs` by a run's id."""
+    """The permissions for `list`, and for `show` and `logs` by a run's id."""
     regions = (Arns(home.deployment, region) for region in home.deployment.regions)
     return [*read_results(home), *(grant for there in regions for grant in read_job_logs(there))]
 
 
 def run_grants(home: Arns) -> list[Grant]:
-    """They cannot write to the table or start a job: every change goes through the control step."""
+    """The permissions for every command. Changes go through the control step, never directly."""
     return [Grant(["lambda:InvokeFunction"], [home.function("control")]), *read_grants(home)]
 
 

@@ -53,7 +53,7 @@ class Deployment:
 
     @property
     def settings(self) -> Settings:
-        """With placeholders for what only CloudFormation knows."""
+        """The Lambdas' settings, with placeholders for what only CloudFormation knows."""
         return Settings(
             name=self.config.name,
             regions={region: self._resources(region) for region in self.regions},

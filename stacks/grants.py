@@ -17,7 +17,7 @@ JOB_LOGS = "SageMaker names the streams of its log group after the jobs."
 
 @dataclass(frozen=True)
 class Grant:
-    """With no resources it grants nothing."""
+    """One IAM statement. With no resources it is left out."""
 
     actions: Sequence[str]
     resources: Sequence[str]

@@ -51,7 +51,7 @@ class JobRoles(Construct):
 
 
 def _job(arns: Arns, *, network: bool) -> list[Grant]:
-    """Only a job with a network is handed its role's credentials."""
+    """The permissions of a job's role. Only a job with a network can read its credentials."""
     evidence = arns.objects(NETWORKED if network else ISOLATED)
     log_streams = arns.job_log_streams(arns.deployment.names.prefix_for(network))
     pull = ["ecr:BatchCheckLayerAvailability", "ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"]
@@ -75,7 +75,7 @@ def _job(arns: Arns, *, network: bool) -> list[Grant]:
 
 
 def _rule_logs(arns: Arns) -> list[Grant]:
-    """Debugger evaluates each rule in a processing job, under the training job's role."""
+    """The logs of Debugger's rules, which run as processing jobs under the training job's role."""
     write = ["logs:CreateLogGroup", "logs:CreateLogStream", "logs:PutLogEvents"]
     group = arns.of("logs", "log-group:/aws/sagemaker/ProcessingJobs*")
     return (

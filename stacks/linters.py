@@ -10,7 +10,7 @@ def acknowledge(construct: IConstruct, rule: str, reason: str) -> None:
 
 
 def accept_dependency_on_role(construct: IConstruct) -> None:
-    """cfn-lint's W3005: the CDK itself writes a DependsOn for a role that is referred to anyway."""
+    """Silences cfn-lint's W3005, for a redundant DependsOn that the CDK itself writes."""
     resource = construct.node.default_child
     assert isinstance(resource, CfnResource)
     resource.add_metadata("cfn-lint", {"config": {"ignore_checks": ["W3005"]}})

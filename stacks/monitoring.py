@@ -80,7 +80,7 @@ class Monitoring(Construct):
         )
 
     def _topic(self) -> sns.Topic:
-        """Apart from the verdicts' topic, whose AWS-managed key CloudWatch cannot use."""
+        """The alarms' own topic: CloudWatch cannot use the verdict topic's AWS-managed key."""
         topic = sns.Topic(self, "Alarms", topic_name=self._names.alarm_topic, enforce_ssl=True)
         topic.add_to_resource_policy(
             iam.PolicyStatement(

@@ -34,7 +34,7 @@ class Registry(Construct):
 
 
 def _logical_id(repository: str) -> str:
-    """The hash tells `a-b` from `a/b`."""
+    """A repository's logical id. Its hash tells `a-b` from `a/b`."""
     letters = re.sub("[^A-Za-z0-9]", "", repository.title())[:100]
     return f"Repository{letters}{hashlib.sha256(repository.encode()).hexdigest()[:8].upper()}"
 

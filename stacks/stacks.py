@@ -25,7 +25,7 @@ from .triggers import Triggers
 
 
 class _GateStack(Stack):
-    """Its region is fixed; its account is whichever it is deployed to."""
+    """A stack whose region is fixed, and whose account is whichever it is deployed to."""
 
     def __init__(self, scope: Construct, name: str, arns: Arns, description: str) -> None:
         config = arns.deployment.config

@@ -1,1 +1,1 @@
-"""The ports on boto3. No other product code calls it."""
+"""The ports' implementations on boto3, and the names of the gate's resources."""

@@ -109,7 +109,7 @@ class Account:
         return list(registry.get("replicationConfiguration", {}).get("rules", ()))
 
     def sagemaker_quotas(self, region: str, names: Collection[str]) -> dict[str, Quota]:
-        """By name. The list of applied values leaves out some quotas that are at their default."""
+        """The quotas of these names. Defaults are listed too, as the applied values omit some."""
         client = self.client("service-quotas", region)
         found: dict[str, Quota] = {}
         for listing in ("list_service_quotas", "list_aws_default_service_quotas"):

@@ -116,5 +116,5 @@ def _message(detail: dict[str, Any]) -> str:
 
 
 def _line(text: str, limit: int = _MAX_TEXT) -> str:
-    """A job's text cannot start a line of its own, or steer a terminal."""
+    """Untrusted text as one printable line, so that it cannot forge a line or steer a terminal."""
     return "".join(each if each.isprintable() else " " for each in one_line(text, limit))

@@ -102,12 +102,12 @@ def _archive_key(package: Package) -> str:
 
 
 def _marker_key(package: Package) -> str:
-    """Written once every file is there, and beside their folder so that no job receives it."""
+    """The key that marks a package as fully unpacked. It is outside the folder that jobs get."""
     return f"{package_prefix(package).removesuffix('files/')}unpacked"
 
 
 def _hash(archive: bytes) -> str | None:
-    """A package is known by its tar, since builds of zlib compress differently."""
+    """The hash of the uncompressed tar, since builds of zlib compress differently."""
     digest = hashlib.sha256()
     try:
         with gzip.open(io.BytesIO(archive)) as tar:

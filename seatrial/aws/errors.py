@@ -1,4 +1,4 @@
-"""Turns botocore's errors into the two that steps know."""
+"""Turns botocore's errors into `Unavailable` and `Refused`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,7 +40,7 @@ def translate(error: exceptions.ClientError) -> SeatrialError:
 
 @contextmanager
 def translated() -> Iterator[None]:
-    """Raises `Unavailable` for what may pass, throttling included, and `Refused` for a plain no."""
+    """Raises `Unavailable` for a transient error, throttling included, and `Refused` for others."""
     try:
         yield
     except exceptions.ClientError as error:
@@ -51,7 +51,7 @@ def translated() -> Iterator[None]:
 
 @contextmanager
 def tolerating(*codes: str) -> Iterator[None]:
-    """As `translated`, but a refusal with one of these codes only ends the block."""
+    """As `translated`, but swallows a refusal that has one of these error codes."""
     try:
         with translated():
             yield

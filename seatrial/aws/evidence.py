@@ -55,7 +55,7 @@ class JobEvidence:
 
 
 class _Download(io.RawIOBase):
-    """A broken connection raises `Unavailable`, so that it never looks like a broken archive."""
+    """An S3 body whose connection errors raise `Unavailable`, not a damaged archive's error."""
 
     def __init__(self, body: Any) -> None:
         self._body = body

@@ -92,7 +92,7 @@ class EcrImages:
             )
 
     def _describe(self, region: str, repository: str, identity: dict[str, str]) -> Any:
-        """None for an archived image too, since it cannot be pulled."""
+        """The image's details, or None if it is missing or archived, and so cannot be pulled."""
         with tolerating(*_ABSENT):
             client = self._client_for(region)
             reply = client.describe_images(repositoryName=repository, imageIds=[identity])

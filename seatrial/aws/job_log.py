@@ -31,7 +31,7 @@ class JobLog:
                 yield from (stream["logStreamName"] for stream in page["logStreams"])
 
     def _messages(self, stream: str) -> Iterator[str]:
-        """A page may be empty in the middle of a stream: only a repeated token marks the end."""
+        """A stream's new messages. Only a repeated token marks its end: a page may be empty."""
         while True:
             token = self._tokens.get(stream)
             with translated():

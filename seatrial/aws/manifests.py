@@ -19,7 +19,7 @@ _FILE_SYSTEM_LAYERS = ("application/vnd.docker.image.rootfs.", "application/vnd.
 
 
 def is_artifact(artifact_type: str | None) -> bool:
-    """Registries give an image's own config type as its artifact type."""
+    """Whether the type is an artifact's. ECR reports an image's config type in this field too."""
     return bool(artifact_type) and artifact_type not in _IMAGE_CONFIGS
 
 
@@ -28,7 +28,7 @@ def is_index(manifest: Manifest) -> bool:
 
 
 def is_image(manifest: Manifest) -> bool:
-    """Cosign's signatures and BuildKit's attestations have an image's config: the layers tell."""
+    """Whether it is a runnable image. Signatures and attestations differ only in their layers."""
     if manifest.get("schemaVersion") == 1:
         return True
     return (
@@ -55,7 +55,7 @@ def candidates(index: Manifest) -> dict[str, str | None]:
 
 
 def _platform(described: Manifest) -> str | None:
-    """Of an index's child, or of an image's config."""
+    """The os/architecture that an index's child or an image's config states."""
     platform = described.get("platform") or described
     architecture = _ARCHITECTURES.get(name := str(platform.get("architecture") or ""), name)
     return f"{platform.get('os') or 'linux'}/{architecture}"[:64] if architecture else None

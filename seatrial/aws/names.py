@@ -61,7 +61,7 @@ class Names:
         return f"{self.gate}--"
 
     def prefix_for(self, network: bool) -> str:
-        """Jobs with a network hold credentials. Their names keep them to their own log streams."""
+        """The prefix for a job's name. It limits a networked job's role to its own log streams."""
         return f"{self.workload_prefix}net-" if network else self.workload_prefix
 
     def function(self, step: Step) -> str:

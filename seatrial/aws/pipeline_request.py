@@ -43,7 +43,7 @@ def execution_parameters(request: JobRequest, index: int) -> list[dict[str, str]
 
 
 def _job(request: JobRequest, index: int) -> Arguments:
-    """The request that one execution's step comes to, before any Join."""
+    """The CreateTrainingJob arguments of one execution, with no pipeline expressions in them."""
     job = job_arguments(replace(request, case=request.case.execution(index)))
     prefix = f"{workload_uri(request)}/execution-{index + 1}"
     if "OutputPath" in sdk_parts(request.case).references:

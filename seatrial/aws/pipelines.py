@@ -194,7 +194,7 @@ class Pipeline:
 
 
 def _number(summary: dict[str, Any], position: int) -> int:
-    """By its name, since a list may lag. One that somebody else started counts by its place."""
+    """An execution's number, from its display name or, for one started by hand, its position."""
     number = summary.get("PipelineExecutionDisplayName", "").removeprefix(_DISPLAY_PREFIX)
     return int(number) if number.isdecimal() and int(number) <= _MAX_NUMBER else position
 
@@ -206,7 +206,7 @@ def _says_it_exists(refusal: Refused) -> bool:
 
 
 def _failure(execution: _Execution, steps: _Steps, jobs: list[Job]) -> str:
-    """Why it ended badly, unless its job tells."""
+    """Why an execution ended badly, or nothing if its job has its own failure reason."""
     if execution.status == "Succeeded" or execution.status not in _ENDED:
         return ""
     if jobs and jobs[-1].status != "Completed":

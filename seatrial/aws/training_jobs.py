@@ -14,7 +14,7 @@ _TRAINED = frozenset({"Training", "Uploading", "Completed"})
 
 
 def is_missing(refusal: Refused) -> bool:
-    """The API model promises ResourceNotFound, and the service sends a ValidationException."""
+    """Whether the error means "not found". SageMaker sends a ValidationException for that."""
     if refusal.code == "ValidationException":
         message = refusal.message.lower()
         return "not found" in message or "does not exist" in message
@@ -22,7 +22,7 @@ def is_missing(refusal: Refused) -> bool:
 
 
 def is_live(job: Job) -> bool:
-    """Debugger rules go on for a while after their job completes, and are part of its evidence."""
+    """Whether the job goes on, or Debugger rules that are part of its evidence still do."""
     if job.status != "Completed":
         return job.status not in _ENDED
     rules = job.description.get("DebugRuleEvaluationStatuses", ())

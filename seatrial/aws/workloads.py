@@ -58,7 +58,7 @@ class SageMakerWorkloads:
 
 
 def _throttling(cause: BaseException | None) -> Refused | None:
-    """Unlike a timeout, throttling is a sure no: nothing was created."""
+    """The refusal, if the error was throttling. Unlike after a timeout, nothing was created."""
     if not isinstance(cause, ClientError):
         return None
     error = cause.response.get("Error", {})

@@ -1,4 +1,4 @@
-"""How the commands that show a deployed gate's run end: with its reports and its exit code."""
+"""Waits for a run, writes its reports and exits with its code."""
 
 from typing import NoReturn
 
@@ -14,7 +14,7 @@ from seatrial.domain.verdict import Verdict
 
 
 def awaited(gate: ChosenGate, run_id: str, name: str, *, wait: bool) -> Result:
-    """`name` is what the user asked for. If that is a digest, the result is its worst run's."""
+    """The run's result. If the user's `name` is a bare digest, that of the digest's worst run."""
     if not wait:
         return gate.result(run_id)
     with leaving_it_running(gate, run_id):
@@ -33,7 +33,7 @@ def end_with(
     started: bool = False,
     again: str | None = None,
 ) -> NoReturn:
-    """A command that was only to start a run has succeeded when the run goes on."""
+    """Writes the reports and exits. With `started`, a run that still goes on exits with 0."""
     reports.write(result, again or gate.again(result))
     if failed := [case.id for case in result.cases if case.verdict is Verdict.FAILED]:
         suggest("Read the whole log with", gate.command("logs", result.run_id, failed[0]))

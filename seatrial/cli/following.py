@@ -31,7 +31,7 @@ def follow(gate: ChosenGate, run_ids: Sequence[str]) -> list[Result]:
 
 
 def later(gate: ChosenGate, result: Result) -> Result:
-    """The same run after a pause. A wait of hours must outlast a network that drops for minutes."""
+    """Reads the run again after a pause, riding out a few minutes without a network."""
     deadline = time.monotonic() + _OUTAGE_TIMEOUT
     while True:
         time.sleep(_POLL_ON_AWS if result.ran_on is RanOn.AWS else _POLL_OFFLINE)
@@ -53,7 +53,7 @@ def it_may_have_started(gate: ChosenGate) -> Iterator[None]:
 
 @contextmanager
 def leaving_it_running(gate: ChosenGate, run_id: str) -> Iterator[None]:
-    """However the wait is cut short, the user learns that jobs may still be billing."""
+    """If the wait is cut short, tells the user that the run goes on, and how to stop it."""
     try:
         yield
     except BaseException:
@@ -68,7 +68,7 @@ def say_it_goes_on(gate: ChosenGate, run_id: str) -> None:
 
 
 def _once_promoted(gate: ChosenGate, result: Result) -> Result:
-    """A release script may use the promoted tag as soon as the command has ended."""
+    """Waits for a passed run's promotion, since a release script may use the tag next."""
     if result.verdict is not Verdict.PASSED:
         return result
     deadline = time.monotonic() + _PROMOTION_TIMEOUT

@@ -45,7 +45,7 @@ class ChosenGate:
         return self.send(Find(image=self.own(image))).run_id
 
     def run_id(self, name: str) -> str:
-        """For a run's id, the start of one, or an image."""
+        """The id of the run that a whole id, the start of one, or an image names."""
         if ":" not in name:
             return find_run(self.remote.store, name).id
         if run_id := self.latest_run_id(parse_image(name)):

@@ -84,7 +84,7 @@ def _render(**values: str) -> dict[Path, str]:
 
 
 def _python() -> str:
-    """Plain `python3` if that is this one. After pipx or uv tool it is not, and has no Seatrial."""
+    """The command for this interpreter: `python3`, or its path after pipx or uv tool."""
     found = shutil.which("python3")
     is_this_one = found and Path(found).parent == Path(sys.executable).parent
     return "python3" if is_this_one else shlex.quote(sys.executable)

@@ -23,7 +23,7 @@ class CaseJob:
 
 
 def jobs_of(gate: ChosenGate, case: CaseResult) -> list[CaseJob]:
-    """Those that started, or only the judged ones once there are any."""
+    """The jobs whose logs to show: the judged ones or, until there are any, all that started."""
     attempts = case.attempts
     if case.reused_from and not attempts:
         earlier = gate.result(case.reused_from).cases

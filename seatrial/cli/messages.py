@@ -18,5 +18,5 @@ def warn(text: str) -> None:
 
 
 def suggest(lead: str, command: str) -> None:
-    """A command is never wrapped, so that it can be copied."""
+    """Prints a command to run next. It is never wrapped, so that it can be copied."""
     show(console(stderr=True), [line(f"{lead}: ", (command, "bold"))])

@@ -29,7 +29,7 @@ class OfflineRun:
 
     @contextmanager
     def started(self) -> Iterator[tuple[ChosenGate, str]]:
-        """The gate and the run's id. Mistakes show before the deployment, not after it."""
+        """Checks the plan, deploys and starts the run. Yields the gate and the run's id."""
         with as_offline_errors():
             hosts = ContainerHosts.of(self.container) if self.container else None
             labels = dict(hosts.image.labels) if hosts else {}
@@ -72,5 +72,5 @@ class OfflineRun:
 
 
 def _starts_with_train(case: Case) -> bool:
-    """The launcher `image` may have an entry point of its own; its hosts look into that."""
+    """Whether SageMaker would start the image's `train` command for this case."""
     return case.launcher not in ("model_trainer", "image") and not case.needs_aws

@@ -24,7 +24,7 @@ _Format = Callable[[Result, str | None], str]
 
 @dataclass(frozen=True)
 class Reports:
-    """Made before a run starts, so that a path that cannot be written costs nothing."""
+    """The reports asked for. Their paths are checked before a run starts and costs anything."""
 
     json: bool = False
     junit: Path | None = None
@@ -58,7 +58,7 @@ class Reports:
 
 
 def exit_code(result: Result) -> int:
-    """A run that still goes on has not passed."""
+    """The exit code of the run's standing. A run that still goes on is inconclusive."""
     return (result.standing or Verdict.INCONCLUSIVE).exit_code
 
 

@@ -1,4 +1,4 @@
-"""What a case may not do. Each fault names the keys of the suite entry that it lies under."""
+"""Checks a case against the gate's rules. A fault names the suite's keys that it is at."""
 
 import re
 from collections.abc import Iterator

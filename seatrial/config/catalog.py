@@ -12,7 +12,7 @@ from seatrial.domain.value import Value
 
 
 class Candidate(Value):
-    """A case before it has met an image, which settles its instance type and its processes."""
+    """A suite's case, before an image decides its instance type and number of processes."""
 
     case: Case
     when: tuple[When, ...] = ()

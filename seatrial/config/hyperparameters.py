@@ -30,7 +30,7 @@ _REMEDY = "Pass it in `environment`, or in a file of the source."
 
 
 def why_refused(name: str, value: JsonValue, case: Case) -> str | None:
-    """The end of a sentence that starts with the hyperparameter's name."""
+    """Why the value would not reach the script, as words to follow the hyperparameter's name."""
     if len(name) > 256 or len(json.dumps(value)) > _MAX_LENGTH:
         return f"is too long: SageMaker takes names of 256 and values of {_MAX_LENGTH} characters."
     if case.launcher == "image":
@@ -72,7 +72,7 @@ def _unsafe(value: str, safe: str) -> str | None:
 
 
 def _refused_by_drivers(name: str, value: JsonValue) -> str | None:
-    """The SDK's drivers export each value in single quotes, and decode it as JSON twice."""
+    """As `why_refused`, for the SDK's drivers, which single-quote a value and decode it twice."""
     if not re.fullmatch(r"\w[\w-]*", name, re.ASCII):
         return 'needs a name of ASCII letters, digits, "_" and "-" under model_trainer.'
     if "'" in json.dumps(value):

@@ -1,4 +1,4 @@
-"""Holds a case's `request` to botocore's model of CreateTrainingJob."""
+"""Validates a case's `request` against botocore's model of CreateTrainingJob."""
 
 import re
 from collections.abc import Iterator

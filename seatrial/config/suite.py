@@ -60,7 +60,7 @@ DebuggerRule = Literal[
 
 
 def version_range(text: str) -> SpecifierSet:
-    """A bare version stands for itself and its patch releases."""
+    """Parses a range. A bare version stands for itself and its patch releases."""
     bare = text[:1].isdigit()
     return SpecifierSet(f"=={text.removesuffix('.*')}.*" if bare else text, prereleases=True)
 
@@ -102,7 +102,7 @@ CaseId = Annotated[
 
 
 class When(Entry):
-    """Every key must fit the image. Of a list, one item must."""
+    """The images that a case is for. Every key must fit, and one item of a list is enough."""
 
     framework: Annotated[tuple[Framework, ...], one_or_many(str)] = ()
     accelerator: Annotated[tuple[Accelerator, ...], one_or_many(Accelerator)] = ()

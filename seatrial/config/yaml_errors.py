@@ -1,4 +1,4 @@
-"""Puts the complaints of the YAML parser and of pydantic into the words of the file's writer."""
+"""Rewords the errors of the YAML parser and of pydantic for whoever wrote the file."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -31,7 +31,7 @@ _BOMS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
 class Document:
-    """`data` is plain Python. Keys are text, and top-level `x-` keys are dropped."""
+    """A parsed file. Its `data` is plain Python, with text keys and no top-level `x-` keys."""
 
     def __init__(self, text: str, path: Path) -> None:
         self.path = path
@@ -153,7 +153,7 @@ class Document:
         return UsageError("\n".join(lines))
 
     def _nearest(self, location: Location) -> tuple[str | int, ...]:
-        """A model's location has steps that the file lacks, as where one item stands for a list."""
+        """The location in the file that is closest to a location in the model."""
         path: tuple[str | int, ...] = ()
         for step in location:
             if (*path, step) in self._lines:
@@ -220,7 +220,7 @@ class Document:
         return value
 
     def _pairs(self, node: Node, depth: int) -> list[tuple[Node, Node]]:
-        """Merged pairs come first, so that the mapping's own replace them."""
+        """A mapping's pairs. Those merged with `<<` come first, so that its own replace them."""
         if not isinstance(node, MappingNode):
             raise self._fault(node.start_mark.line + 1, '"<<" can merge only other mappings.')
         pairs = []
@@ -247,7 +247,7 @@ def _is_in_key(fault: ErrorDetails) -> bool:
 
 
 def _whole_characters(text: str) -> str:
-    """JSON, which is YAML too, escapes an emoji as two halves."""
+    """Joins surrogate pairs: JSON, which is YAML too, escapes an emoji as two halves."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

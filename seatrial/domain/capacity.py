@@ -1,4 +1,4 @@
-"""What all cases and runs know together about regions. Hints order choices; none is a rule."""
+"""Rows about capacity and quota that all runs share. They only order a case's choices."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -47,7 +47,7 @@ class Hint(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class Waiter(Row):
-    """A case with no request out that is likely to start, because others hold the quota."""
+    """A case in the queue for a quota that other jobs hold."""
 
     kind = "waiter"
 

@@ -137,7 +137,7 @@ class Case(Value):
 
     @property
     def instance_groups(self) -> list[InstanceGroup]:
-        """Those that `request` names, which take the place of the one type and count."""
+        """The instance groups in `request`, which replace `instance_type` and `instance_count`."""
         resources: Any = self.request.get("ResourceConfig", {})
         return [
             InstanceGroup(group["InstanceGroupName"], group["InstanceType"], group["InstanceCount"])
@@ -176,7 +176,7 @@ class Case(Value):
         return tuple(self.execution(index) for index in range(max(self.executions, 1)))
 
     def replace(self, **changes: object) -> Self:
-        """Unlike `model_copy`, this does not carry over a fingerprint that is no longer true."""
+        """A changed copy. Unlike `model_copy`, it drops the cached fingerprint."""
         changed = self.model_copy(update=changes)
         changed.__dict__.pop("fingerprint", None)
         return changed

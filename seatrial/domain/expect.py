@@ -88,7 +88,7 @@ def _path(text: str) -> str:
 
 
 def _known_functions(node: Any) -> None:
-    """JMESPath would complain only when a job has run, and the image would take the blame."""
+    """Refuses an unknown function now. JMESPath would fail later, and the image be blamed."""
     from jmespath.functions import Functions
 
     if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
@@ -111,7 +111,7 @@ def _version(text: str) -> str:
 
 
 def _duration(text: str) -> str:
-    """It stays text, so that a stored case validates again."""
+    """Validates a duration, and keeps it as text so that a stored case validates again."""
     parse_duration(text)
     return text.lower()
 
@@ -266,7 +266,7 @@ class Expect(Entry):
 
     @property
     def needs_whole_log(self) -> bool:
-        """Whether a late line could undo a pass, as a host's fault undoes a planned failure."""
+        """Whether a log line that arrives late could still turn a pass into something else."""
         bounded = (m.min is not None or m.max is not None for m in self.metrics.values())
         return bool(self.not_in_logs) or any(bounded) or self.status == "failed"
 

@@ -21,7 +21,7 @@ _DURATION_PART = r"(\d+(?:\.\d+)?) ?([dhms]) ?"
 
 
 class Entry(Value):
-    """Something written by hand, where an unknown key is a mistake."""
+    """The base of what users write by hand, where an unknown key is a mistake."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 

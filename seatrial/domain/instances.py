@@ -65,7 +65,7 @@ def accelerator_of(instance_type: str) -> Accelerator:
 
 
 def platform_of(instance_type: str) -> str:
-    """GB200 hosts have Arm processors. Every other training instance is x86."""
+    """The os/architecture that the instance runs. Only GB200 hosts have Arm processors."""
     return "linux/arm64" if "-gb200." in instance_type else "linux/amd64"
 
 
@@ -77,7 +77,7 @@ def devices(instance_type: str, cpu_stands_in: bool = False) -> int:
 
 
 def has_local_disks(instance_type: str) -> bool:
-    """Such disks encrypt themselves, and SageMaker refuses a volume key for them."""
+    """Whether it has NVMe disks, which encrypt themselves: SageMaker refuses a key for them."""
     if instance_type.startswith(("ml.p2.", "ml.p3.")):
         return False
     return accelerator_of(instance_type) != "cpu" or instance_type.startswith("ml.r5d.")

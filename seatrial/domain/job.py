@@ -1,4 +1,4 @@
-"""What is asked of SageMaker, and what it tells."""
+"""Requests to SageMaker, and what it reports about jobs."""
 
 import re
 from collections.abc import Mapping

@@ -42,7 +42,7 @@ class Plan(Value):
     warnings: tuple[str, ...] = ()
 
     def id(self, *, fresh: bool = False) -> str:
-        """Repeats and aliases share it. A partial or undecided plan has one of its own."""
+        """A hash of the digest and the cases. Partial and undecided plans hash apart."""
         kind = "fresh" if fresh else "partial" if self.partial else "complete"
         definitions = sorted(case.fingerprint for case in self.cases)
         undecided = sorted(each.id for each in self.not_selected if each.undecided)

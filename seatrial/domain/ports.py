@@ -1,4 +1,4 @@
-"""How the steps see the world. Any method may raise `Unavailable`."""
+"""The interfaces through which steps reach AWS. Any method may raise `Unavailable`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -44,7 +44,7 @@ class Store(Protocol):
         """
 
     def put(self, row: Row) -> None:
-        """Store a row, whatever is there."""
+        """Store a row unconditionally."""
 
     def delete(self, row: Row) -> None:
         """Delete a row, if it is there."""
@@ -66,7 +66,7 @@ class Workloads(Protocol):
         """None if SageMaker says that it does not exist."""
 
     def stop(self, workload: Workload) -> None:
-        """RetryCreate it to stop. One that has ended, or does not exist, is no error."""
+        """Ask it to stop. One that has ended, or does not exist, is no error."""
 
     def clean(self, workload: Workload) -> None:
         """Delete what an ended workload leaves: a pipeline. Its jobs can still be described."""
@@ -79,7 +79,7 @@ class Images(Protocol):
     """The registry. Reads and writes go to the home region."""
 
     def find(self, ref: ImageRef) -> ImageRecord | None:
-        """By digest if the reference has one, else by tag. With labels."""
+        """The image with its labels: by digest if the reference has one, else by tag."""
 
     def pushed_since(self, repository: str, since: float) -> list[ImageRecord]:
         """Tagged images, without their labels."""
@@ -123,7 +123,7 @@ class Executions(Protocol):
     """The Run machine. An execution is named after its run."""
 
     def start(self, run_id: str) -> None:
-        """One that exists already, running or not, is no error."""
+        """Start the run's execution. One that exists already, running or not, is no error."""
 
     def state(self, run_id: str) -> Literal["absent", "running", "ended"]: ...
 

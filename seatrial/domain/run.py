@@ -48,7 +48,7 @@ class Run(Row):
 
     @staticmethod
     def key_of(run_id: str) -> tuple[str, str]:
-        """The reruns of a plan share a group."""
+        """The key of a run's row. A plan's run and its reruns share a group."""
         return run_id.partition("-")[0], run_id
 
     def combine(self, verdicts: Iterable[Verdict | None]) -> Verdict:
@@ -83,7 +83,7 @@ class Obstacle:
 
 @dataclass(frozen=True, kw_only=True)
 class CaseRun(Row):
-    """One case in one run. Every new attempt rewrites it, so its verdict bars any more."""
+    """One case in one run. A new attempt also rewrites this row, so none can follow a verdict."""
 
     kind = "case"
     stored_names = {"definition": "case", "limits": "terms"}

@@ -1,4 +1,4 @@
-"""What a deployment hands its Lambdas. Nothing else tells them where they run."""
+"""The settings that a stack gives its Lambdas: regions, roles, timings, and where they run."""
 
 from seatrial.domain.case import Case, Package
 from seatrial.domain.image import Image
@@ -36,7 +36,7 @@ class RegionResources(Value):
         return f"s3://{self.bucket}/{package_prefix(package)}"
 
     def evidence_uri(self, case: Case) -> str:
-        """Jobs with a network hold credentials, so they write apart from isolated jobs."""
+        """Where the case's jobs write. Those with a network hold credentials, so write apart."""
         return f"s3://{self.bucket}/{NETWORKED if case.network else ISOLATED}"
 
 

@@ -36,7 +36,7 @@ def assess(
     settings: Settings,
     limits: Limits = _LIMITS,
 ) -> Assessment:
-    """`evidence` has one entry for each job that ran, in order. `Unavailable` is not caught."""
+    """The verdict on the evidence of each job that ran, in order. May raise `Unavailable`."""
     if case.needs_aws and settings.ran_on != RanOn.AWS:
         return inconclusive(f"this case runs only on AWS: {case.needs_aws}")
     if not evidence:
@@ -69,7 +69,7 @@ def assess(
 
 
 def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Conditions) -> list[str]:
-    """Checks go from the likeliest cause to the least. Returns the log's tail, if one fails."""
+    """Runs one job's checks, likeliest cause first. Returns the log's tail if one fails."""
     case, job = placeholders.case, evidence.job
     expect, results, meter = case.expect, conditions.results, conditions.meter
     files = read_files(evidence, placeholders, meter, results)
@@ -136,7 +136,7 @@ def _how_it_failed(job: Job, logs: Logs) -> str:
 
 
 def _check_descriptions(case: Case, descriptions: list[Document], conditions: Conditions) -> None:
-    """Executions that share a condition are compared with each other, as ranks are."""
+    """Checks `expect.description`. Executions that share a condition are compared as ranks are."""
     results, jobs = conditions.results, case.jobs
     whole = len(descriptions) == len(jobs)
     if not whole and not results.reason:

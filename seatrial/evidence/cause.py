@@ -181,7 +181,7 @@ class Cause:
             self._suspects[new.kind] = new
 
     def _forget_handled(self) -> None:
-        """The exception that was just logged was caught, and its handler raised another."""
+        """Drops the last exception, which was caught by a handler that then raised another."""
         held = self._suspects.get(_Kind.TRACEBACK)
         if held and held.ordinary_before == self._ordinary:
             self._seen.discard(held.message)
@@ -200,7 +200,7 @@ class Cause:
         return _Kind.TIMEOUT if _TIMEOUT.search(message) else kind
 
     def _is_echo(self, line: str) -> bool:
-        """After a failure the toolkit repeats every error that it saw, harmless ones too."""
+        """Whether the line is in the toolkit's recap of all errors, harmless ones too."""
         if line.startswith('ErrorMessage "'):
             self._echo_left = _LONGEST_ECHO
         if not self._echo_left:
@@ -209,7 +209,7 @@ class Cause:
         return True
 
     def _framed(self, line: str) -> str | None:
-        """Open MPI frames its complaints in dashes, and their first two lines give the gist."""
+        """The first two lines of a message that Open MPI has framed in dashes, as one."""
         if line == _MPIRUN_FRAME:
             self._frame = [] if self._frame is None else None
         elif self._frame is not None and len(self._frame) < 2:
@@ -245,7 +245,7 @@ def _is_harmless(message: str) -> bool:
 
 
 def _with_death(best: Suspect, death: Death) -> tuple[str, int]:
-    """A rank aborts for a reason that it logs. Any other signal is the cause by itself."""
+    """The cause when a signal ended a rank: the signal, unless a logged error explains it."""
     if death.is_abort and best.kind in (_Kind.OUT_OF_MEMORY, _Kind.TRACEBACK):
         return best.message, best.number
     explains = (_Kind.CRASH, _Kind.TIMEOUT) if death.is_abort else (_Kind.OUT_OF_MEMORY,)

@@ -47,7 +47,7 @@ class Conditions:
     def check(
         self, name: str, path: str, condition: Condition, documents: Sequence[Document], whole: bool
     ) -> None:
-        """`whole` says that no document is missing, without which a sum means nothing."""
+        """Checks the value at `path` in each document. Sums need the `whole` set."""
         if condition.version and not self._version_can_be_checked(path, condition, documents):
             condition = condition.model_copy(update={"version": None})
             if condition.is_empty:
@@ -99,7 +99,7 @@ class Conditions:
         return True
 
     def _complaints(self, condition: Condition, value: Any, document: Document) -> Iterator[str]:
-        """Each reads on from the value's name. Only the first is taken."""
+        """How the value breaks the condition, each as words to follow the value's name."""
         meanings = document.source.meanings
         if value is None and None not in condition.one_of:
             yield "is missing"
@@ -163,7 +163,7 @@ def _number_complaints(condition: Condition, value: Any) -> Iterator[str]:
 def _between(
     condition: Condition, values: list[Any], documents: Sequence[Document], whole: bool
 ) -> Iterator[tuple[int, str]]:
-    """Complaints that take several documents to see, each with its document's index."""
+    """Complaints from comparing documents with each other, each with its document's index."""
     names = [document.source.text for document in documents]
     if condition.same or condition.distinct:
         twins = _first_twins(values)

@@ -59,7 +59,7 @@ def check_time(case: Case, job: Job, results: CheckResults) -> None:
 
 
 def _training_seconds(job: Job) -> float | None:
-    """Without the image's download, which can take many minutes, where SageMaker tells it apart."""
+    """How long the job trained, without the image's download where SageMaker tells them apart."""
     for phase in reversed(job.description.get("SecondaryStatusTransitions", ())):
         if phase.get("Status") == "Training" and "EndTime" in phase:
             return _seconds(phase["EndTime"]) - _seconds(phase["StartTime"])

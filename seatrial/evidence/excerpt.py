@@ -51,7 +51,7 @@ class Excerpt:
 
     @property
     def lines(self) -> list[str]:
-        """Hosts are read one after another, so the cause is often far from the end."""
+        """The log's end and, if the cause is far before it, the lines that lead up to the cause."""
         lines = list(self._tail)
         found = self._cause.result()
         if found and (since_cause := self._count - found[1]) >= _TAIL_LINES:

@@ -41,7 +41,7 @@ class Files:
 def read_files(
     evidence: Evidence, placeholders: Placeholders, meter: Meter, results: CheckResults
 ) -> Files:
-    """Opens only the archives that a check names."""
+    """Reads the archives that some check names."""
     expect = placeholders.case.expect
     markers = [expect.marker.file] if expect.marker else []
     parsed = [*expect.contents, *filter(None, (expect.report, expect.inventory))]

@@ -33,7 +33,7 @@ class Limits:
 
 @dataclass
 class Meter:
-    """Holds one assessment to its limits on time."""
+    """Enforces one assessment's time limits."""
 
     limits: Limits
     _began: float = field(default_factory=time.monotonic)

@@ -1,4 +1,4 @@
-"""What {rank} and its kin stand for. All of it comes from the case, and none from the job."""
+"""Fills in {rank} and the other placeholders. Their values come from the case, not the job."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -50,7 +50,7 @@ class Placeholders:
         ]
 
     def expand(self, template: str, escape: Callable[[str], str] = str) -> list[Expansion]:
-        """One for each different text that the ranks make of it."""
+        """The different texts that the template gives across the ranks."""
         per_rank = is_per_rank(template)
         expansions: dict[str, Expansion] = {}
         for rank, meanings in enumerate(self.by_rank):
@@ -72,7 +72,7 @@ def fill_text(template: str, meanings: Meanings, escape: Callable[[str], str] = 
 
 
 def fill_value(template: JsonValue, meanings: Meanings) -> JsonValue:
-    """A string that is one placeholder takes its type, so "{rank}" is a number."""
+    """Fills in a JSON value. A lone placeholder keeps its type: "{rank}" is a number."""
     if isinstance(template, list):
         return [fill_value(item, meanings) for item in template]
     if isinstance(template, dict):

@@ -1,4 +1,4 @@
-"""The two files in which a script speaks for itself: its own checks, and the image's inventory."""
+"""Reads the two files that a script can write for the gate: its report and its inventory."""
 
 import json
 from typing import TypeVar

@@ -53,7 +53,7 @@ class CheckResults:
 
     @contextmanager
     def reading(self, what: str) -> Iterator[None]:
-        """Checks that are cut short by unreadable evidence neither pass nor fail."""
+        """Records unreadable evidence in the block. Its checks then neither pass nor fail."""
         try:
             yield
         except (Unreadable, Refused) as error:

@@ -42,7 +42,7 @@ class Deaths:
 
     @property
     def first(self) -> Death | None:
-        """An abort comes last, since ranks abort when another host's rank has died."""
+        """The first death. An abort counts last: it usually follows another rank's death."""
         return min(self.reported, key=lambda death: death.is_abort, default=None)
 
     def add(self, line: str, number: int) -> None:

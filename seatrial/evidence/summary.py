@@ -15,7 +15,7 @@ _Graded = TypeVar("_Graded", Check, Rank)
 
 
 def summarize(results: CheckResults, log_tail: Sequence[str]) -> Assessment:
-    """Evidence against the image outweighs evidence that could not be read."""
+    """The verdict and its grounds. A failed check outweighs evidence that could not be read."""
     if results.host_fault:
         verdict, reason = Verdict.INCONCLUSIVE, f"a host was at fault: {results.host_fault}"
     elif results.reason:
@@ -38,7 +38,7 @@ def summarize(results: CheckResults, log_tail: Sequence[str]) -> Assessment:
 def _within(
     room: int, verdict: Verdict, reason: str, results: CheckResults, log_tail: Sequence[str]
 ) -> Assessment:
-    """Keeps at most `room` checks and ranks, and a like share of all else."""
+    """The assessment cut to at most `room` checks and ranks, with the rest in proportion."""
     ranks = [results.ranks[rank] for rank in sorted(results.ranks)]
     unread = [text for text in results.unreadable if text != reason]
     notes = [one_line(note) for note in islice([*unread, *results.notes], 2 + room // 16)]

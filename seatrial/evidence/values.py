@@ -12,7 +12,7 @@ from seatrial.evidence.limits import Limits
 
 
 def parse(data: bytes, limits: Limits) -> Any:
-    """Raises ValueError. NaN and Infinity are taken, so that a check can name them."""
+    """Parses JSON, or raises ValueError. NaN and Infinity are kept, for checks to name."""
     try:
         document = json.loads(data)
     except RecursionError:
@@ -32,7 +32,7 @@ def _children(value: Any) -> Any:
 
 
 def at(path: str, document: Any) -> Any:
-    """None where the document has no such value."""
+    """The value at a dotted or JMESPath path, or None."""
     if PLAIN_PATH.fullmatch(path):
         path = ".".join(f'"{key}"' for key in path.split("."))
     try:
@@ -56,7 +56,7 @@ def identical(left: Any, right: Any) -> bool:
 
 
 def total(values: list[Any]) -> Any:
-    """Of numbers, or of equally long lists of them, element by element. None for anything else."""
+    """The sum of numbers, or the element-wise sum of equally long lists. Otherwise None."""
     if all(is_number(value) for value in values):
         try:
             return sum(values) if all(type(v) is int for v in values) else math.fsum(values)

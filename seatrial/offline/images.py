@@ -16,7 +16,7 @@ _CONFIG = "application/vnd.oci.image.config.v1+json"
 
 @dataclass(frozen=True)
 class StandInImage:
-    """Two of them have the same digest when their `content` and labels are the same."""
+    """An image with labels and no layers. Its digest depends on `content` and the labels alone."""
 
     content: str
     labels: Mapping[str, str] = field(default_factory=dict)

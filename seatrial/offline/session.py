@@ -65,7 +65,7 @@ class OfflineGate:
             yield
 
     def play(self, scenario: Scenario) -> None:
-        """For requests and pushes from now on."""
+        """Plays the scenario for requests and pushes from now on."""
         self.sagemaker.play(scenario)
         self.emulator.delay_replicas(scenario.replica_delays)
 
@@ -87,7 +87,7 @@ class OfflineGate:
         return self.emulator.client(service, region)
 
     def _create_repositories(self) -> None:
-        """Those that the configuration says exist already."""
+        """Creates the repositories that the configuration expects to exist."""
         config = self.project.config
         for name in config.repositories.keys() - set(config.created_repositories):
             self.client("ecr").create_repository(repositoryName=name)
@@ -125,7 +125,7 @@ def as_offline_errors() -> Iterator[None]:
 
 @contextmanager
 def _signals_as_exits() -> Iterator[None]:
-    """So that a `kill` or a closed terminal unwinds as Ctrl-C does."""
+    """Makes a `kill` or a closed terminal unwind as Ctrl-C does."""
 
     def leave(number: int, _: object) -> None:
         raise SystemExit(128 + number)

@@ -22,7 +22,7 @@ class Mismatch(NamedTuple):
 
 
 def mismatches(candidate: Candidate, traits: ImageTraits, tag: str | None) -> list[Mismatch]:
-    """Empty if the case applies. A trait that surely does not fit overrules any doubt."""
+    """Why the case does not apply; empty if it does. A sure mismatch overrules any doubt."""
     found = [each for when in candidate.when for each in _unmet(when, traits, tag)]
     if not choose_type(candidate.instance_type, traits.image.accelerator):
         found.append(_mismatch("accelerator", list(candidate.instance_type), traits))
@@ -42,7 +42,7 @@ def how_to_set(doubts: Iterable[Mismatch]) -> str:
 
 
 def doubt_about(trait: str, traits: ImageTraits) -> str:
-    """The end of a sentence about a trait that is None."""
+    """Why a trait is None, as words to follow its name."""
     return "cannot be told" + (f" ({traits.doubts[trait]})" if trait in traits.doubts else "")
 
 

@@ -17,7 +17,7 @@ _PATTERNS = {
 
 
 def read_claims(record: ImageRecord, tag: str | None, traits: ImageTraits) -> dict[str, JsonValue]:
-    """Each claim comes from the pushed tag, else the labels, else the other tags if they agree."""
+    """The claims, each from the pushed tag, else the labels, else the other tags if they agree."""
     image = traits.image
     claims: dict[str, JsonValue] = {
         **image.model_dump(include={"framework", "version", "accelerator"}, exclude_none=True)

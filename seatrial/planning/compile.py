@@ -67,7 +67,7 @@ class SuiteCompiler:
         )
 
     def _qualified(self, glob: str, suite: SuiteFile) -> str:
-        """A word with no slash names cases of this suite or, if there are none, another suite."""
+        """A `waits_for` entry in full. A bare word names this suite's cases, or else a suite."""
         is_own = any(fnmatchcase(entry.id, glob) for entry in suite.cases)
         return f"{self._name}/{glob}" if is_own else glob
 

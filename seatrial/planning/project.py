@@ -36,7 +36,7 @@ class LoadedSuite:
 
 
 def load_project(source: Path | Document, *, sdk: bool = False, offline: bool = False) -> Project:
-    """`sdk` adds what launching needs from the SageMaker SDK. It changes no fingerprint."""
+    """The configuration with its suites compiled. `sdk` adds the parts that the SDK makes."""
     document = read_config(source) if isinstance(source, Path) else source
     config = parse_config(document)
     if offline and "capacity_wait" not in config.model_fields_set:

@@ -1,4 +1,4 @@
-"""Settles what a suite leaves to the image, the rule and the deployment."""
+"""Turns a candidate into a case for one image: its instance type, processes and price."""
 
 import json
 from collections.abc import Mapping

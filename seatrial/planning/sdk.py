@@ -40,7 +40,7 @@ def _parts(candidate: Candidate, archives: Archives) -> SdkParts:
 
 @contextmanager
 def _quiet_sdk(case: Case) -> Iterator[None]:
-    """On import the SDK logs to standard output, and installs handlers of its own."""
+    """Keeps the SDK from logging to standard output, and explains an SDK that is missing."""
     root = logging.getLogger()
     handlers, level, disabled = root.handlers[:], root.level, logging.root.manager.disable
     logging.disable(logging.WARNING)

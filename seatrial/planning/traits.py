@@ -138,7 +138,7 @@ def _accelerators(names: Iterable[str]) -> set[str]:
 
 
 def _dlc_versions(labels: Iterable[str], framework: str | None) -> set[str]:
-    """From labels such as `pytorch.2-9-0` and `pytorch-runtime.2-13-0`."""
+    """The framework's version in labels such as `pytorch.2-9-0` and `pytorch-runtime.2-13-0`."""
     parts = (label.partition(".") for label in labels)
     tails = (
         tail.replace("-", ".") for name, _, tail in parts if _frameworks([name]) == {framework}
@@ -165,7 +165,7 @@ def _agree(one: str, other: str) -> bool:
 
 
 def _most_exact(versions: set[str], aliases: set[str]) -> set[str]:
-    """2.9 beside 2.9.1 is 2.9.1, so that both tags of one digest lead to one run."""
+    """Extends 2.9 to an alias's 2.9.1, so that both tags of one digest lead to one run."""
     exact = set()
     for version in versions:
         longer = {alias for alias in aliases if alias.startswith(f"{version}.")}

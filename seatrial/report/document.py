@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 
 def as_json(value: BaseModel | Sequence[BaseModel] | None) -> str:
-    """ASCII only and without `##`, so that neither a terminal nor a CI system finds a command."""
+    """JSON in ASCII and without `##`, so that no terminal or CI system finds a command."""
     return json.dumps(_plain(value), indent=2).replace("##", "#\\u0023") + "\n"
 
 

@@ -76,7 +76,7 @@ def _list(items: Iterable[str]) -> str:
 
 
 def _code(text: str) -> str:
-    """Only in code does GitHub leave addresses, @mentions and #references alone."""
+    """The text as inline code, where GitHub leaves addresses, @mentions and #references alone."""
     text = sentence(text)
     fence = _fence(text, shortest=1)
     pad = " " if len(fence) > 1 or not text else ""

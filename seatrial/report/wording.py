@@ -119,7 +119,7 @@ def history(case: CaseResult) -> str:
 
 
 def failed_checks(case: CaseResult) -> list[str]:
-    """A detail that the reason has just given is not repeated."""
+    """A line for each failed check, without a detail that the reason has given already."""
     return [
         check.name if check.detail in case.reason else f"{check.name}: {check.detail}"
         for check in case.checks

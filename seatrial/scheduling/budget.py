@@ -15,7 +15,7 @@ def worst_case(case: CaseRun) -> int:
 
 
 def reservation(case: CaseRun, now: float, *, hedge: bool) -> list[Charge]:
-    """Hedges may take only what is left once every case of the run has had a first attempt."""
+    """The charges for a new attempt. A hedge must leave room for every case's first attempt."""
     kept_back = case.first_attempts_cost if hedge else 0
     limits = {
         f"run#{case.run_id}": case.limits.budget,

@@ -1,4 +1,4 @@
-"""What the shared memory says about one case's instance type. Every hint fades."""
+"""What the shared hints say about one case's instance type. Old hints are ignored."""
 
 from seatrial.domain.capacity import ANY_TYPE, Hint, HintKind
 from seatrial.scheduling.state import PlacementState

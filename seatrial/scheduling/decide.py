@@ -1,4 +1,4 @@
-"""The next move for a case. The state machine holds no policy: it is all here."""
+"""Decides a case's next move. All placement policy starts here."""
 
 from collections.abc import Sequence, Set
 
@@ -24,7 +24,7 @@ def decide(
     timings: Timings = _DEFAULT_TIMINGS,
     seen: Set[int] = frozenset(),
 ) -> Move:
-    """`seen` holds the numbers of the attempts that were observed just now."""
+    """The case's next move. `seen` holds the numbers of the attempts observed just now."""
     state = PlacementState(case, attempts, hints, now, timings, seen)
     if case.draft or case.assessment:
         return _wind_down(state)

@@ -1,4 +1,4 @@
-"""What it means when a workload has ended, and we did not stop it."""
+"""Classifies the ending of a workload that we did not stop."""
 
 import re
 from dataclasses import dataclass

@@ -27,14 +27,14 @@ class Stop:
 
 @dataclass(frozen=True, slots=True)
 class Choose:
-    """Fix the attempt that is judged."""
+    """Pick the attempt that is judged."""
 
     attempt: Attempt
 
 
 @dataclass(frozen=True, slots=True)
 class Queue:
-    """The quota that a case is waiting for, with no request out or only overdue ones."""
+    """The quota that a case waits for, in these regions."""
 
     instance_type: str
     regions: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Taking turns at a busy quota. The oldest case goes first, so none starves."""
+"""The queue for a busy quota. The oldest case goes first, so none starves."""
 
 from seatrial.scheduling.capacity import CapacityView
 from seatrial.scheduling.moves import Queue
@@ -10,7 +10,7 @@ _HEAD = 4
 
 
 def first_turn(state: PlacementState, capacity: CapacityView) -> float:
-    """Where quota is tight, the cases of a run that are hardest to place ask first."""
+    """When the case may first ask. Where quota is tight, cases that are hard to place go first."""
     if state.attempts or not capacity.is_tight:
         return 0
     easy = 2 * (not capacity.short) + (state.case.definition.instance_count == 1)
@@ -34,7 +34,7 @@ def may_ask(state: PlacementState, capacity: CapacityView, candidate: RegionCand
 def place(
     state: PlacementState, capacity: CapacityView, candidates: list[RegionCandidate]
 ) -> Queue | None:
-    """Where a case with no request out should queue. Quota is no use where capacity is short."""
+    """The queue to join: for regions whose quota is busy, and that had no recent shortage."""
     regions = tuple(
         candidate.region
         for candidate in candidates

@@ -11,7 +11,7 @@ def faulty(faults: list[Attempt]) -> str:
 
 
 def nowhere(state: PlacementState) -> str:
-    """One line for the case, and one for each region."""
+    """The reason when no region could run the case: a headline, and a line for each region."""
     case = state.case
     headline = (
         f"no region could run {case.definition.instance_count} × {case.definition.instance_type}"

@@ -1,4 +1,4 @@
-"""What it means when SageMaker will not create a job."""
+"""Classifies the errors with which SageMaker refuses to create a job."""
 
 import re
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ def is_throttling(code: str, message: str) -> bool:
 
 
 def read_refusal(code: str, message: str) -> Refusal:
-    """A pipeline's step reports the message alone, so its code is empty."""
+    """Classifies a refusal. A pipeline's step reports the message alone, so `code` may be empty."""
     if "is not available in this region" in message or "Unsupported instance type" in message:
         return Refusal(Outcome.NOT_OFFERED, "the instance type is not offered here")
     if quota := _QUOTA.search(message):

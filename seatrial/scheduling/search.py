@@ -44,7 +44,7 @@ def search(state: PlacementState) -> Move:
 
 
 def _withdraw(state: PlacementState, capacity: CapacityView) -> Stop | None:
-    """A request that has waited too long, or whose quota another case needs more."""
+    """A stop for a request that has waited too long, or whose quota another case needs more."""
     waiting = [
         request
         for request in state.requests
@@ -63,7 +63,7 @@ def _withdraw(state: PlacementState, capacity: CapacityView) -> Stop | None:
 
 
 def _last_chance(state: PlacementState) -> Move:
-    """Out of time. A request that is out still gets as long as a healthy job needs to start."""
+    """The move after the deadline. A live request still gets the time of a healthy start."""
     patient = state.now < state.deadline + state.timings.rival_timeout
     for request in state.requests:
         if request.state is not AttemptState.CREATE_DUE and not state.is_overdue(request):
@@ -76,7 +76,7 @@ def _last_chance(state: PlacementState) -> Move:
 def _first_request(
     state: PlacementState, capacity: CapacityView, candidates: list[RegionCandidate]
 ) -> Move:
-    """For a case that has no request out, or only overdue ones."""
+    """Launches in the best region, or waits. Any live request is overdue."""
     allowed = [p for p in candidates if queueing.may_ask(state, capacity, p)]
     for candidate in allowed:
         if candidate.ready_at <= state.now:
@@ -88,7 +88,7 @@ def _first_request(
 def _hedge(
     state: PlacementState, capacity: CapacityView, candidates: list[RegionCandidate]
 ) -> Move:
-    """For a case with a request out that is not overdue."""
+    """Launches in a further region if a shortage makes that worthwhile, or else waits."""
     if all(request.region in capacity.short for request in state.requests):
         worth_it = candidates
     elif capacity.is_scarce and not capacity.is_tight:
@@ -116,7 +116,7 @@ def _wait(state: PlacementState, coming: list[RegionCandidate]) -> Wait:
 
 
 def _interval(state: PlacementState, out: list[Attempt]) -> float:
-    """Two racers that start between polls are both billed, so they are watched closely then."""
+    """The poll interval. It is short while two requests could start, since both would be billed."""
     now, timings = state.now, state.timings
     earliest_start = [
         r for r in out if r.called_at + timings.earliest_start <= now < overdue_at(r, timings)

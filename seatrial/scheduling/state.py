@@ -1,4 +1,4 @@
-"""A case at one moment, with the questions that every rule asks of it."""
+"""What `decide` knows about one case at one moment."""
 
 from collections.abc import Sequence, Set
 

@@ -136,7 +136,7 @@ class DynamoStore:
         return update
 
     def _write(self, writes: list[dict[str, Any]], token: str) -> list[dict[str, Any]]:
-        """Nothing if it was written; else what DynamoDB says of each write."""
+        """Makes the writes. Returns DynamoDB's cancellation reasons, or nothing if it succeeded."""
         with translated():
             try:
                 if len(writes) == 1 and "Put" in writes[0]:  # a transaction costs twice as much
@@ -163,7 +163,7 @@ def _counter_key(counter: str) -> Item:
 
 
 def _by_counter(charges: Sequence[Charge]) -> list[Charge]:
-    """A transaction may touch an item only once."""
+    """Merges the charges for each counter, since a transaction may touch an item only once."""
     merged = []
     for counter in dict.fromkeys(charge.counter for charge in charges):
         own = [charge for charge in charges if charge.counter == counter]

@@ -62,7 +62,7 @@ def from_item(kind: type[R], item: Item) -> R:
 
 
 def _state_attributes(attempt: Attempt) -> dict[str, object]:
-    """Format 1 spreads an attempt's state over several attributes."""
+    """An attempt's state, spread over the attributes in which format 1 stores it."""
     due = attempt.state is AttemptState.CREATE_DUE or attempt.never_created
     creating = attempt.state is AttemptState.CREATING
     return {

@@ -36,7 +36,7 @@ def get_run(store: Store, run_id: str) -> Run:
 
 
 def find_run(store: Store, id_or_prefix: str) -> Run:
-    """A whole id names one run. The start of one names the plan's latest."""
+    """The run with this id or, for the start of an id, that plan's latest run."""
     if _RUN_ID.fullmatch(id_or_prefix):
         return get_run(store, id_or_prefix)
     if not _START_OF_AN_ID.fullmatch(id_or_prefix):
@@ -104,7 +104,7 @@ def read_result(store: Store, run_id: str, now: float) -> Result:
 
 
 def _untested_accelerators(run: Run, rows: list[CaseRun]) -> tuple[Accelerator, ...]:
-    """Those that the image claims, and that no case ran on or is still going to run on."""
+    """The accelerators that the image claims, and that no case has run on or may still run on."""
     if any(row.fresh for row in rows):
         return ()
     ran = [row.definition.accelerators for row in rows if row.verdict is not Verdict.INCONCLUSIVE]

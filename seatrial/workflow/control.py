@@ -92,7 +92,7 @@ def _find(services: Services, ref: ImageRef) -> Reply:
 
 
 def _results(services: Services, record: ImageRecord, tag: str | None) -> list[TagResult]:
-    """That of the tag or, without one, those of all the digest's tags. The worst comes first."""
+    """The tag's result or, with no tag, those of all the digest's tags, worst first."""
     results = [tag_result(services, record, tag)] if tag else digest_results(services, record)
     if not any(results):
         raise _no_rule(record, tag)
@@ -125,7 +125,7 @@ def _image(services: Services, ref: ImageRef) -> ImageRecord:
 
 
 def _cancel(services: Services, run: Run) -> Reply:
-    """The executions see the verdicts at their next turn, and end by themselves."""
+    """Ends the open cases. Their executions see that at their next task, and end by themselves."""
     if run.verdict:
         return Reply(run_id=run.id, warnings=(f"run {run.id} had ended already: {run.verdict}",))
     finish_open_cases(services, run.id, "cancelled")

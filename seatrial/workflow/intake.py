@@ -1,4 +1,4 @@
-"""Intake: tasks_run a push into a run."""
+"""Intake: turn a push into a run."""
 
 import re
 from collections.abc import Mapping

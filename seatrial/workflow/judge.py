@@ -36,7 +36,7 @@ def judge(services: Services, run_id: str, case_id: str, tasks_run: int) -> Step
 
 
 def _after_host_fault(state: CaseState, attempt: Attempt, result: Assessment) -> None:
-    """A job can print the words of a fault itself, so they buy one more try and no second."""
+    """Gives the case one more try, and no second: a job can print a fault's words itself."""
     faulty = replace(
         attempt, outcome=Outcome.HOST_FAULT, detail=result.host_fault or attempt.detail
     )

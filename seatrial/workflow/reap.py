@@ -16,7 +16,7 @@ from seatrial.workflow.shared.verdicts import finish_case, finish_open_cases, sa
 
 
 def reap_execution(services: Services, run_id: str, case_id: str | None, status: str) -> int:
-    """When an execution has ended badly. Returns how many workloads it told to stop."""
+    """Cleans up after an execution that ended badly. Returns how many workloads it stopped."""
     run = services.store.get(Run, *Run.key_of(run_id))
     if run is None or (case_id is not None and case_id not in run.case_ids):
         return 0
@@ -29,7 +29,7 @@ def reap_execution(services: Services, run_id: str, case_id: str | None, status:
 
 
 def reap(services: Services) -> int:
-    """On a schedule, for events that were lost. Returns how many workloads were still live."""
+    """The scheduled pass, which makes up for lost events. Returns how many workloads were live."""
     live = 0
     silent_regions: set[str] = set()
     with Batch() as batch:

@@ -33,7 +33,7 @@ def watch(services: Services, run_id: str, case_id: str, tasks_run: int) -> Step
 
 
 def _hint_if_overdue(state: CaseState, attempt: Attempt) -> None:
-    """A shortage often shows only as a job that stays pending."""
+    """Records a shortage for a job that stays pending, which is often the only sign of one."""
     timings = state.services.settings.timings
     if attempt.state is not AttemptState.PENDING or state.now < overdue_at(attempt, timings):
         return

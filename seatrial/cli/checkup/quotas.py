@@ -22,7 +22,7 @@ _Quotas = Mapping[str, Mapping[str, Quota]]  # by region, then by name
 
 
 def likely_plans(account: Account, catalog: Catalog, repository: str) -> list[Plan]:
-    """Those of the newest images, and whatever each rule's own traits tell."""
+    """The plans of the newest images, and of an image with each rule's own traits."""
     images = EcrImages(partial(account.client, "ecr"), account.home)
     newest = images.pushed_since(repository, 0)[-_NEWEST_IMAGES:]
     labelled = [images.find(ImageRef(repository=repository, digest=r.digest)) for r in newest]
@@ -68,7 +68,7 @@ def _value(quotas: Mapping[str, Quota], name: str) -> float:
 
 
 def _may_run(case: Case, region: str, quotas: _Quotas) -> bool:
-    """A region whose quotas could not be read is given the benefit of the doubt."""
+    """Whether the case may fit some region. Quotas that could not be read count as enough."""
     return region not in quotas or all(
         _value(quotas[region], name) >= case.instance_count for name in (_name(case), ALL_TYPES)
     )

@@ -1,4 +1,4 @@
-"""One check that AWS will not answer leaves the others to go on."""
+"""Turns a check that AWS does not answer into "not checked", so that the others go on."""
 
 from collections.abc import Iterable, Iterator
 

@@ -25,7 +25,7 @@ _START_SECONDS = 120
 
 
 class Emulator:
-    """Its address is known before it starts: it and the SageMaker endpoint need each other."""
+    """The emulator's process. Its port is chosen first, as it and our endpoint call each other."""
 
     def __init__(self, home_region: str) -> None:
         self.home_region = home_region
@@ -40,7 +40,7 @@ class Emulator:
     def running(
         self, scratch: Path, sagemaker_url: str, *, without: Collection[str] = ()
     ) -> Iterator[None]:
-        """The emulator removes `scratch` when it ends, which it does even if we are killed."""
+        """Runs the emulator. It removes `scratch` at its end, even if we are killed."""
         variables = offline_variables(self.home_region, self.url, sagemaker_url) | {
             "PATH": os.defpath,
             "HOME": str(scratch),

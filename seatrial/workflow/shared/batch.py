@@ -1,4 +1,4 @@
-"""A pass over many items, in which one item's error costs only that item."""
+"""Goes through many items, so that one item's error does not skip the rest."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""A case's rows as a step has read them."""
+"""A case's row and its attempts, as one step has read them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -43,7 +43,7 @@ def plan_of(
 
 
 def tag_result(services: Services, record: ImageRecord, tag: str | None) -> TagResult | None:
-    """None if no rule takes the tag."""
+    """The result of the tag's plan, or None if no rule takes the tag."""
     plan = _plan(services, record, tag)
     if plan is None:
         return None
@@ -62,7 +62,7 @@ def tag_result(services: Services, record: ImageRecord, tag: str | None) -> TagR
 
 
 def digest_results(services: Services, record: ImageRecord) -> list[TagResult]:
-    """One for each tag that a rule takes, worst first."""
+    """The result for each tag that a rule takes, worst first."""
     tags: Sequence[str | None] = record.tags or (None,)
     results = [each for tag in tags if (each := tag_result(services, record, tag))]
     # A promotion's tag starts no run, so it is not expected to have one.

@@ -63,7 +63,7 @@ def _objection(services: Services, run: Run, tag: str) -> str | None:
 
 
 def _move_tag(services: Services, run: Run, tag: str) -> str | None:
-    """ECR has no conditional write, so a lease on the tag's row keeps writers in order."""
+    """Moves the tag, or says why not. A lease on its row stands in for a conditional ECR write."""
     repository, digest, now = run.image.repository, run.image.digest or "", services.clock.now()
     holder = services.store.get(Promotion, repository, tag)
     if holder and holder.digest != digest and _is_newer(holder, run):
@@ -94,5 +94,5 @@ def _move_tag(services: Services, run: Run, tag: str) -> str | None:
 
 
 def _is_newer(holder: Promotion, run: Run) -> bool:
-    """By the request of the pushes, since a push whose event was lost gets its run late."""
+    """Whether the holder was pushed later. A run's time only breaks ties: events get lost."""
     return (holder.pushed_at, holder.run_created_at) > (run.pushed_at, run.first_created_at)

@@ -51,7 +51,7 @@ def write_run(
     after: Run | None = None,
     fresh: bool = False,
 ) -> Run:
-    """Raises `Conflict` if another step wrote it first. `after` is the run that it repeats."""
+    """Stores a new run and its cases, or raises `Conflict`. `after` is the run that it repeats."""
     now = services.clock.now()
     run = Run(
         plan_id=plan.id(fresh=fresh),

@@ -48,7 +48,7 @@ def _why_not_run(prerequisite: CaseRun) -> str:
 
 
 def _awaits_another_run(state: CaseState) -> bool:
-    """Two tags of a digest can have different plans that share a case. Only one pays for it."""
+    """Whether another tag's run is on this very case. Takes over its verdict once there is one."""
     services, case = state.services, state.case
     if not case.definition.accelerators:
         return False

@@ -37,7 +37,7 @@ def waive(services: Services, run: Run, command: Waive) -> Reply:
     )
 
     def store_and_reopen() -> Run:
-        """A run that is not announced stays open, so the reaper announces it if this step dies."""
+        """Reopens the run with the waiver, so that the reaper announces it if this step dies."""
         current = get_run(store, run.id)
         same_moment = store.get(Waiver, *waiver.key)
         revision = same_moment.revision if same_moment else 0

@@ -13,7 +13,7 @@ RAISED = "__raised__"
 
 
 def report_error_types() -> None:
-    """`Catch` matches the exception's class name, and a worker outlives its handler's exception."""
+    """Reports a handler's exception by its class name, which is what `Catch` matches."""
     stock = '{"status": "error", "error": str(e), "trace": traceback.format_exc()}'
     error = '{"errorType": type(e).__name__, "errorMessage": str(e)}'
     script = lambda_runtime._PYTHON_WORKER_SCRIPT
@@ -35,7 +35,7 @@ def report_error_types() -> None:
 
 
 def queue_invocations() -> None:
-    """Every concurrent invocation would be a process of its own; forty do not fit a laptop."""
+    """Limits concurrent invocations. Each is a process, and forty would not fit a laptop."""
     execute = lambda_svc._execute_function_warm
     slots: dict[str, threading.Semaphore] = {}
 
@@ -48,6 +48,6 @@ def queue_invocations() -> None:
 
 
 def use_own_runtime() -> None:
-    """Handlers see the libraries that they are bundled with on AWS, and none of ministack's."""
+    """Gives handlers the libraries that they are bundled with on AWS, and none of ministack's."""
     python = os.environ["SEATRIAL_LAMBDA_PYTHON"]
     lambda_runtime._detect_runtime_binary = lambda _: (python, lambda_runtime._PYTHON_WORKER_SCRIPT)

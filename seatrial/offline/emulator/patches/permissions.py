@@ -48,7 +48,7 @@ def allows(access_key: str, region: str, action: str, resource: str, context: Js
 
 
 def trust_loopback() -> None:
-    """Policies that demand TLS would refuse everything, and ministack's TLS takes port 443."""
+    """Lets loopback pass for TLS, which policies demand. ministack's own TLS needs port 443."""
     app.pin_request_origin = lambda address, _: iam_evaluator.pin_request_origin(address, True)
 
 
@@ -90,7 +90,7 @@ def name_log_streams() -> None:
 
 
 def record_denials() -> None:
-    """A step turns a refusal into `inconclusive`; the record says which permission it lacked."""
+    """Records what IAM refused, since a step reports a refusal only as `inconclusive`."""
     enforce = iam_evaluator.enforce
 
     def enforce_and_record(key: str, action: str, *rest: Any, **named: Any) -> object:

@@ -93,7 +93,7 @@ def describe_as_ecr_does() -> None:
 
 
 def serve_blobs_locally() -> None:
-    """The stock answer is an address at AWS."""
+    """Makes download addresses for layers point at the emulator instead of AWS."""
 
     def address(request: Json) -> Response:
         blob = f"v2/{request['repositoryName']}/blobs/{request['layerDigest']}"
@@ -105,7 +105,7 @@ def serve_blobs_locally() -> None:
 
 
 def keep_uploaded_layers() -> None:
-    """Those that come through ECR's API are dropped, an image's labels with them."""
+    """Keeps layers that are uploaded through ECR's API, which ministack drops."""
     uploads: dict[str, bytes] = {}
 
     def add_part(request: Json) -> Response:
