@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from threading import Lock
 from typing import Any
 
-import boto3
 from botocore import exceptions
 from botocore.config import Config
 
+from seatrial.aws.clients import Clients
 from seatrial.aws.errors import tolerating, translated
 from seatrial.domain.errors import Refused, Unavailable, UsageError
 
@@ -55,20 +54,13 @@ class Quota:
 class Account:
     def __init__(self, home: str | None = None) -> None:
         """Without `home`, it is the region of the environment or the profile."""
-        self._session: Any = boto3.Session()
-        self.home: str = home or os.environ.get("AWS_REGION") or self._session.region_name
+        self._clients = Clients(lambda service: _PATIENT.merge(_BY_SERVICE.get(service, Config())))
+        self.home: str = home or os.environ.get("AWS_REGION") or self._clients.session.region_name
         if not self.home:
             raise UsageError("no region is set. Set AWS_REGION to the gate's home region.")
-        self._clients: dict[tuple[str, str], Any] = {}
-        self._lock = Lock()
 
     def client(self, service: str, region: str | None = None) -> Any:
-        key = service, region or self.home
-        with self._lock:
-            if key not in self._clients:
-                config = _PATIENT.merge(_BY_SERVICE.get(service, Config()))
-                self._clients[key] = self._session.client(*key, config=config)
-            return self._clients[key]
+        return self._clients(service, region or self.home)
 
     @cached_property
     def caller(self) -> Caller:

@@ -9,13 +9,13 @@ def cancel(
     gate: options.GateName = None,
 ) -> None:
     """Stop a run and its jobs. Unfinished cases become inconclusive."""
-    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.gate import connect
     from seatrial.cli.messages import say, suggest
     from seatrial.workflow.shared.commands import Cancel
 
-    with chosen_gate(config, gate) as chosen:
-        before = chosen.result(chosen.run_id(run))
-        chosen.send(Cancel(run_id=before.run_id))
+    with connect(config, gate) as client:
+        before = client.result(client.run_id(run))
+        client.send(Cancel(run_id=before.run_id))
     if before.verdict is None:
         say(f"Cancelled run {before.run_id}. Its jobs are being stopped.")
-        suggest("Take it up again with", chosen.command("rerun", before.run_id))
+        suggest("Take it up again with", client.command("rerun", before.run_id))

@@ -10,7 +10,7 @@ from typer import Exit, Option
 from seatrial.domain.errors import UsageError
 
 if TYPE_CHECKING:
-    from seatrial.cli.gate import ChosenGate
+    from seatrial.cli.gate import GateClient
     from seatrial.domain.image import ImageRef
 
 _INTAKE_TIMEOUT = 300
@@ -24,7 +24,7 @@ def demo(
 ) -> None:
     """Show the whole flow on this machine, with no AWS account."""
     from seatrial.cli.following import follow
-    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.gate import connect
     from seatrial.cli.messages import say, say_step
     from seatrial.cli.reports import require_writable, write_file
     from seatrial.domain.verdict import combine
@@ -37,7 +37,7 @@ def demo(
     if html:
         require_writable(html, folder=True)
     say(" ".join(story.STORY))
-    with story.demo(say_step) as (_, images), chosen_gate(story.CONFIG) as gate:
+    with story.demo(say_step) as (_, images), connect(story.CONFIG) as gate:
         results = follow(gate, [_started_by_its_push(gate, image) for image in images])
     screen = console(stderr=json)
     for result in results:
@@ -50,7 +50,7 @@ def demo(
     raise Exit(combine(result.standing for result in results).exit_code)
 
 
-def _started_by_its_push(gate: "ChosenGate", image: "ImageRef") -> str:
+def _started_by_its_push(gate: "GateClient", image: "ImageRef") -> str:
     from seatrial.cli.images import NamedImage
 
     deadline = time.monotonic() + _INTAKE_TIMEOUT

@@ -1,11 +1,16 @@
-"""Follows runs until they end."""
+"""Follows runs until they end, then writes their reports and exits."""
 
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NoReturn
 
-from seatrial.cli.gate import ChosenGate
+from typer import Exit
+
+from seatrial.cli.gate import GateClient
+from seatrial.cli.images import parse_image
 from seatrial.cli.messages import say, suggest
+from seatrial.cli.reports import Reports, exit_code
 from seatrial.domain.errors import Unavailable
 from seatrial.domain.result import Result
 from seatrial.domain.verdict import RanOn, Verdict
@@ -19,7 +24,7 @@ _OUTAGE_TIMEOUT = 300
 _PROMOTION_TIMEOUT = 120
 
 
-def follow(gate: ChosenGate, run_ids: Sequence[str]) -> list[Result]:
+def follow(gate: GateClient, run_ids: Sequence[str]) -> list[Result]:
     results = [gate.result(run_id) for run_id in run_ids]
     if any(result.verdict is None for result in results):
         with progress(console(stderr=True)) as update:
@@ -30,7 +35,7 @@ def follow(gate: ChosenGate, run_ids: Sequence[str]) -> list[Result]:
     return [_once_promoted(gate, result) for result in results]
 
 
-def later(gate: ChosenGate, result: Result) -> Result:
+def later(gate: GateClient, result: Result) -> Result:
     """Reads the run again after a pause, riding out a few minutes without a network."""
     deadline = time.monotonic() + _OUTAGE_TIMEOUT
     while True:
@@ -43,7 +48,7 @@ def later(gate: ChosenGate, result: Result) -> Result:
 
 
 @contextmanager
-def it_may_have_started(gate: ChosenGate) -> Iterator[None]:
+def it_may_have_started(gate: GateClient) -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, Unavailable):
@@ -52,26 +57,55 @@ def it_may_have_started(gate: ChosenGate) -> Iterator[None]:
 
 
 @contextmanager
-def leaving_it_running(gate: ChosenGate, run_id: str) -> Iterator[None]:
+def _leaving_it_running(gate: GateClient, run_id: str) -> Iterator[None]:
     """If the wait is cut short, tells the user that the run goes on, and how to stop it."""
     try:
         yield
     except BaseException:
-        say_it_goes_on(gate, run_id)
+        _say_it_goes_on(gate, run_id)
         raise
 
 
-def say_it_goes_on(gate: ChosenGate, run_id: str) -> None:
+def _say_it_goes_on(gate: GateClient, run_id: str) -> None:
     say(f"Run {run_id} goes on.")
     suggest("Follow it with", gate.command("show", run_id, "--wait"))
     suggest("Stop it and its jobs with", gate.command("cancel", run_id))
 
 
-def _once_promoted(gate: ChosenGate, result: Result) -> Result:
+def _once_promoted(gate: GateClient, result: Result) -> Result:
     """Waits for a passed run's promotion, since a release script may use the tag next."""
     if result.verdict is not Verdict.PASSED:
         return result
     deadline = time.monotonic() + _PROMOTION_TIMEOUT
-    while get_run(gate.remote.store, result.run_id).promotions_due and time.monotonic() < deadline:
+    while get_run(gate.store, result.run_id).promotions_due and time.monotonic() < deadline:
         later(gate, result)
     return gate.result(result.run_id)
+
+
+def awaited(gate: GateClient, run_id: str, name: str, *, wait: bool) -> Result:
+    """The run's result. If the user's `name` is a bare digest, that of the digest's worst run."""
+    if not wait:
+        return gate.result(run_id)
+    with _leaving_it_running(gate, run_id):
+        result = follow(gate, [run_id])[0]
+    if "@" not in name or parse_image(name).ref.tag or result.partial:
+        return result
+    worst = gate.run_id(name)
+    return result if worst == run_id else awaited(gate, worst, name, wait=True)
+
+
+def end_with(
+    gate: GateClient,
+    result: Result,
+    reports: Reports,
+    *,
+    started: bool = False,
+    again: str | None = None,
+) -> NoReturn:
+    """Writes the reports and exits. With `started`, a run that still goes on exits with 0."""
+    reports.write(result, again or gate.again(result))
+    if failed := [case.id for case in result.cases if case.verdict is Verdict.FAILED]:
+        suggest("Read the whole log with", gate.command("logs", result.run_id, failed[0]))
+    if result.verdict is None:
+        _say_it_goes_on(gate, result.run_id)
+    raise Exit(0 if started and result.verdict is None else exit_code(result))

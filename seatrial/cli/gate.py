@@ -1,44 +1,59 @@
-"""The gate that a command talks to."""
+"""A deployed gate, as the command line reaches it."""
 
+import json
 import os
 import shlex
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from seatrial.aws.account import Account, explaining_access
+from seatrial.aws.artifacts import PackageBucket
+from seatrial.aws.errors import translated
+from seatrial.aws.job_log import JobLog
+from seatrial.aws.names import Names
 from seatrial.cli.images import NamedImage, parse_image
 from seatrial.cli.messages import warn
 from seatrial.cli.options import CONFIG_VARIABLE, DEFAULT_CONFIG
-from seatrial.cli.remote import Remote, reach
 from seatrial.config.loading import load_config
-from seatrial.domain.errors import UsageError
+from seatrial.domain.case import Package
+from seatrial.domain.errors import Refused, Unavailable, UsageError
 from seatrial.domain.image import ImageRef
 from seatrial.domain.result import Result
 from seatrial.domain.verdict import Verdict
 from seatrial.report.wording import image_name
+from seatrial.store.dynamodb import DynamoStore
 from seatrial.store.results import find_run, read_result
-from seatrial.workflow.shared.commands import Command, Find, Reply
+from seatrial.workflow.shared.commands import Cancel, Command, Find, Reply, Start
+
+_SAFE_TO_REPEAT = (Start, Find, Cancel)
+_PAUSES = (1, 2)
+_PASSING_FAULTS = ("Unavailable", "Conflict", "Sandbox.Timedout")
 
 
-@dataclass(frozen=True)
-class ChosenGate:
-    remote: Remote
-    flags: tuple[str, ...]  # what chose it, for the commands that are suggested
+class GateClient:
+    """It reads the table itself, and sends every change to the gate's control function."""
+
+    def __init__(self, names: Names, account: Account, flags: tuple[str, ...]) -> None:
+        self.names = names
+        self.account = account
+        self.store = DynamoStore(account.client("dynamodb"), names.table)
+        self._flags = flags  # those that chose this gate, for the commands that are suggested
 
     def send(self, command: Command) -> Reply:
-        reply = self.remote.send(command)
-        for warning in reply.warnings:
-            warn(warning)
-        return reply
+        """Prints the reply's warnings. Raises `UsageError` if the gate refuses the command."""
+        for pause in _PAUSES if isinstance(command, _SAFE_TO_REPEAT) else ():
+            with suppress(Unavailable):
+                return self._invoke(command)
+            time.sleep(pause)
+        return self._invoke(command)
 
     def own(self, image: NamedImage) -> ImageRef:
         """The image's name within this gate's registry. A URI must name that very registry."""
-        account = self.remote.account
-        image.require_region(account.home)
+        image.require_region(self.account.home)
         if image.account:
-            image.require_account(account.caller.account)
+            image.require_account(self.account.caller.account)
         return image.ref
 
     def latest_run_id(self, image: NamedImage) -> str | None:
@@ -47,16 +62,16 @@ class ChosenGate:
     def run_id(self, name: str) -> str:
         """The id of the run that a whole id, the start of one, or an image names."""
         if ":" not in name:
-            return find_run(self.remote.store, name).id
+            return find_run(self.store, name).id
         if run_id := self.latest_run_id(parse_image(name)):
             return run_id
         raise UsageError(f"{name} has no run. Start one with: {self.command('run', name)}")
 
     def result(self, run_id: str) -> Result:
-        return read_result(self.remote.store, run_id, time.time())
+        return read_result(self.store, run_id, time.time())
 
     def command(self, *words: str) -> str:
-        return shlex.join(["seatrial", *words, *self.flags])
+        return shlex.join(["seatrial", *words, *self._flags])
 
     def again(self, result: Result) -> str | None:
         """The command that runs again what did not pass."""
@@ -69,16 +84,65 @@ class ChosenGate:
             return self.command("rerun", result.run_id)
         return None if result.partial else self.command("run", image_name(result.image))
 
+    def publish(self, packages: Iterable[Package], archives: Mapping[str, bytes]) -> None:
+        """Puts packages that were never deployed where the gate will look for them."""
+        home = self.account.home
+        bucket = self.names.bucket(self.account.caller.account, home)
+        store = PackageBucket(self.account.client("s3"), bucket)
+        if_denied = f"--suite needs to list s3://{bucket}, and to read and write its packages/*."
+        with explaining_access(if_denied), _explaining_absence(self.names, home):
+            for package in packages:
+                store.publish(package, lambda each: archives[each.sha256])
+
+    def log(self, region: str, job: str) -> JobLog:
+        return JobLog(self.account.client("logs", region), job)
+
+    def _invoke(self, command: Command) -> Reply:
+        function = self.names.function("control")
+        with translated():
+            response = self.account.client("lambda").invoke(
+                FunctionName=function, Payload=command.model_dump_json().encode()
+            )
+            payload = response["Payload"].read()
+        if "FunctionError" in response:
+            fault = json.loads(payload)
+            said = f"{function} failed: {fault.get('errorType')}: {fault.get('errorMessage')}"
+            if fault.get("errorType") in _PASSING_FAULTS:
+                raise Unavailable(said)
+            raise UsageError(f"{said}\nIts log in CloudWatch, in {self.account.home}, says more.")
+        reply = Reply.model_validate_json(payload)
+        if reply.error:
+            raise UsageError(reply.error)
+        for warning in reply.warnings:
+            warn(warning)
+        return reply
+
 
 @contextmanager
-def chosen_gate(config: Path, name: str | None = None) -> Iterator[ChosenGate]:
-    if name:
-        with reach(name, None) as remote:
-            yield ChosenGate(remote, ("--gate", name))
-        return
-    loaded = load_config(config)
-    with reach(loaded.name, loaded.home) as remote:
-        yield ChosenGate(remote, config_flags(config))
+def connect(config: Path, name: str | None = None) -> Iterator[GateClient]:
+    """The gate of that name, or else the configuration's. Trouble reaching it is a `UsageError`."""
+    home, flags = None, ("--gate", name) if name else config_flags(config)
+    if not name:
+        loaded = load_config(config)
+        name, home = loaded.name, loaded.home
+    names = Names(name)
+    with explaining_access(f"The managed policy {names.ci_policy} allows what CI needs."):
+        account = Account(home)
+        with _explaining_absence(names, account.home):
+            yield GateClient(names, account, flags)
+
+
+@contextmanager
+def _explaining_absence(names: Names, home: str) -> Iterator[None]:
+    try:
+        yield
+    except Refused as error:
+        if error.code not in ("ResourceNotFoundException", "NoSuchBucket"):
+            raise
+        raise UsageError(
+            f'no gate named "{names.gate}" is deployed in {home} of this account. '
+            "Deploy it with: cdk deploy --all\nTo check the account first: seatrial doctor"
+        ) from error
 
 
 def config_flags(config: Path) -> tuple[str, ...]:

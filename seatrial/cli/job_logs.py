@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seatrial.aws.job_log import JobLog
-from seatrial.cli.gate import ChosenGate
+from seatrial.cli.gate import GateClient
 from seatrial.cli.messages import say_step
 from seatrial.domain.errors import UsageError
 from seatrial.domain.result import CaseResult, Result
@@ -22,7 +22,7 @@ class CaseJob:
         return f"{self.case_id}: job {self.name} in {self.region}"
 
 
-def jobs_of(gate: ChosenGate, case: CaseResult) -> list[CaseJob]:
+def jobs_of(gate: GateClient, case: CaseResult) -> list[CaseJob]:
     """The jobs whose logs to show: the judged ones or, until there are any, all that started."""
     attempts = case.attempts
     if case.reused_from and not attempts:
@@ -40,19 +40,19 @@ def printable(log: JobLog) -> Iterator[str]:
     return (inert(f"{host} | {text}") + "\n" for host, text in log.read())
 
 
-def save_logs(gate: ChosenGate, result: Result, folder: Path) -> None:
+def save_logs(gate: GateClient, result: Result, folder: Path) -> None:
     for case in result.cases:
         if jobs := jobs_of(gate, case):
             _save(gate, jobs, folder / f"{case.id.replace('/', '--')}.log")
     say_step(f"Wrote the logs to {folder}")
 
 
-def _save(gate: ChosenGate, jobs: list[CaseJob], path: Path) -> None:
+def _save(gate: GateClient, jobs: list[CaseJob], path: Path) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding="utf-8") as file:
             for job in jobs:
                 file.write(f"== {job}\n")
-                file.writelines(printable(gate.remote.log(job.region, job.name)))
+                file.writelines(printable(gate.log(job.region, job.name)))
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}.") from None

@@ -23,17 +23,17 @@ def list_runs(
     """List the recent runs, newest first."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.gate import connect
     from seatrial.cli.messages import say
+    from seatrial.domain.run import Run
     from seatrial.report.document import as_json
     from seatrial.report.lines import console
     from seatrial.report.terminal import print_runs
-    from seatrial.store.results import recent_runs
 
-    with chosen_gate(config, gate) as chosen, ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-        runs = recent_runs(chosen.remote.store)
+    with connect(config, gate) as client, ThreadPoolExecutor(_READS_AT_ONCE) as pool:
+        runs = client.store.recent(Run)
         ids = (run.id for run in runs if repository in (None, run.image.repository))
-        results = list(pool.map(chosen.result, islice(ids, limit)))
+        results = list(pool.map(client.result, islice(ids, limit)))
     if json:
         sys.stdout.write(as_json(results))
     elif results:

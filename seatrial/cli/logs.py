@@ -26,18 +26,18 @@ def logs(
 ) -> None:
     """Print the logs of a run's jobs, from whichever region ran them."""
     from seatrial.cli.following import later
-    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.gate import connect
     from seatrial.cli.job_logs import jobs_of, printable
     from seatrial.cli.messages import say
 
     read: dict[CaseJob, JobLog] = {}
     heard: list[CaseJob] = []
-    with chosen_gate(config, gate) as chosen:
-        result = chosen.result(chosen.run_id(run))
+    with connect(config, gate) as client:
+        result = client.result(client.run_id(run))
         while True:
             cases = _matching(result, case)
-            for job in (job for each in cases for job in jobs_of(chosen, each)):
-                log = read.setdefault(job, chosen.remote.log(job.region, job.name))
+            for job in (job for each in cases for job in jobs_of(client, each)):
+                log = read.setdefault(job, client.log(job.region, job.name))
                 for text in printable(log):
                     if heard[-1:] != [job]:
                         heard.append(job)
@@ -46,7 +46,7 @@ def logs(
             sys.stdout.flush()
             if not follow or all(each.verdict for each in cases):
                 break
-            result = later(chosen, result)
+            result = later(client, result)
     for each in cases:
         if all(job.case_id != each.id for job in heard):
             say(f"{each.id} has no log: {each.reason}")

@@ -53,7 +53,7 @@ def push(
 ) -> None:
     """Push a stand-in for an image to the gate that is being served."""
     from seatrial.aws.errors import translated
-    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.gate import connect
     from seatrial.cli.images import parse_image, require_configured
     from seatrial.cli.messages import suggest
     from seatrial.config.loading import load_config
@@ -66,8 +66,8 @@ def push(
         raise UsageError(f'--label "{malformed[0]}" has no value. Write NAME=VALUE.')
     require_configured(named.ref.repository, list(load_config(config).repositories))
     stand_in = StandInImage(str(named), dict(each.split("=", 1) for each in label or ()))
-    with chosen_gate(config) as gate:
-        ecr = gate.remote.account.client("ecr")
+    with connect(config) as gate:
+        ecr = gate.account.client("ecr")
         # A stand-in must never take a tag in a real registry.
         if urlsplit(ecr.meta.endpoint_url).hostname != "127.0.0.1" or "AWS_PROFILE" in os.environ:
             raise UsageError(

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from seatrial.cli.gate import ChosenGate, chosen_gate, config_flags
+from seatrial.cli.gate import GateClient, config_flags, connect
 from seatrial.cli.images import NamedImage, local_plan, unseen_record
 from seatrial.cli.messages import say_step, warn
 from seatrial.cli.starting import Request, start
@@ -28,7 +28,7 @@ class OfflineRun:
     container: str | None
 
     @contextmanager
-    def started(self) -> Iterator[tuple[ChosenGate, str]]:
+    def started(self) -> Iterator[tuple[GateClient, str]]:
         """Checks the plan, deploys and starts the run. Yields the gate and the run's id."""
         with as_offline_errors():
             hosts = ContainerHosts.of(self.container) if self.container else None
@@ -42,7 +42,7 @@ class OfflineRun:
             warn(f"{self.container} is run, and its digest is {digest}, not {ref.digest}.")
         with (
             offline_gate(self.config, scenario=self.scenario, hosts=hosts, progress=say_step) as up,
-            chosen_gate(self.config) as gate,
+            connect(self.config) as gate,
         ):
             quiet = not self.request.is_plain
             digest = up.push(ref.repository, ref.tag or "", labels, digest=digest, quiet=quiet)

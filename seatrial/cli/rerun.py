@@ -23,19 +23,18 @@ def rerun(
     gate: options.GateName = None,
 ) -> None:
     """Run the inconclusive cases of a run again."""
-    from seatrial.cli.ending import awaited, end_with
-    from seatrial.cli.following import it_may_have_started
-    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.following import awaited, end_with, it_may_have_started
+    from seatrial.cli.gate import connect
     from seatrial.cli.messages import say
     from seatrial.cli.reports import Reports
     from seatrial.workflow.shared.commands import Rerun
 
     reports = Reports(json, junit, markdown, html)
     seconds = options.capacity_seconds(capacity_wait)
-    with chosen_gate(config, gate) as chosen:
-        command = Rerun(run_id=chosen.run_id(run), failed=failed, capacity_wait=seconds)
-        with it_may_have_started(chosen):
-            reply = chosen.send(command)
+    with connect(config, gate) as client:
+        command = Rerun(run_id=client.run_id(run), failed=failed, capacity_wait=seconds)
+        with it_may_have_started(client):
+            reply = client.send(command)
         say(f"{'Joined' if reply.joined else 'Started'} run {reply.run_id}")
-        result = awaited(chosen, str(reply.run_id), run, wait=not no_wait)
-        end_with(chosen, result, reports, started=True)
+        result = awaited(client, str(reply.run_id), run, wait=not no_wait)
+        end_with(client, result, reports, started=True)

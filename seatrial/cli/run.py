@@ -31,9 +31,8 @@ def run(
     gate: options.GateName = None,
 ) -> None:
     """Start or join an image's run, and exit with its verdict."""
-    from seatrial.cli.ending import awaited, end_with
-    from seatrial.cli.following import follow, it_may_have_started
-    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.following import awaited, end_with, follow, it_may_have_started
+    from seatrial.cli.gate import connect
     from seatrial.cli.images import parse_image
     from seatrial.cli.job_logs import save_logs
     from seatrial.cli.reports import Reports, exit_code, require_writable
@@ -62,24 +61,24 @@ def run(
         from seatrial.cli.offline_run import OfflineRun
 
         here = OfflineRun(request, config, suite, scenario, container)
-        with here.started() as (chosen, run_id):
-            [result] = follow(chosen, [run_id])
+        with here.started() as (client, run_id):
+            [result] = follow(client, [run_id])
             if logs:
-                save_logs(chosen, result, logs)
+                save_logs(client, result, logs)
         reports.write(result, here.again(result))
         raise Exit(exit_code(result))
 
     local_catalog = None if gate else load_project(config).catalog.fingerprint
-    with chosen_gate(config, gate) as chosen:
-        with it_may_have_started(chosen):
-            run_id = start(chosen, request, local_catalog)
-        result = awaited(chosen, run_id, image, wait=not no_wait)
+    with connect(config, gate) as client:
+        with it_may_have_started(client):
+            run_id = start(client, request, local_catalog)
+        result = awaited(client, run_id, image, wait=not no_wait)
         if logs:
-            save_logs(chosen, result, logs)
+            save_logs(client, result, logs)
         # A rerun would repeat the suite as it was, not as it is about to be mended.
         being_mended = suite and result.verdict is Verdict.FAILED
-        again = chosen.command("run", image, "--suite", str(suite)) if being_mended else None
-        end_with(chosen, result, reports, started=True, again=again)
+        again = client.command("run", image, "--suite", str(suite)) if being_mended else None
+        end_with(client, result, reports, started=True, again=again)
 
 
 def _refuse(why: str, **flags: object) -> None:

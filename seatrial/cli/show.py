@@ -23,8 +23,8 @@ def show(
     gate: options.GateName = None,
 ) -> None:
     """Show a run's result, and exit with its verdict."""
-    from seatrial.cli.ending import awaited, end_with
-    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.following import awaited, end_with
+    from seatrial.cli.gate import connect
     from seatrial.cli.reports import Reports
     from seatrial.report.document import as_json
     from seatrial.report.inventory import print_inventory
@@ -33,10 +33,10 @@ def show(
     if inventory and (junit or markdown or html):
         raise UsageError("--inventory goes with no report but --json.")
     reports = Reports(json, junit, markdown, html)
-    with chosen_gate(config, gate) as chosen:
-        result = awaited(chosen, chosen.run_id(run), run, wait=wait)
+    with connect(config, gate) as client:
+        result = awaited(client, client.run_id(run), run, wait=wait)
         if not inventory:
-            end_with(chosen, result, reports)
+            end_with(client, result, reports)
     found = next((case.inventory for case in result.cases if case.inventory), None)
     if found is None:
         raise UsageError(f"run {result.run_id} has no inventory. The health suite takes one.")

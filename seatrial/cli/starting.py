@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from seatrial.cli.gate import ChosenGate
+from seatrial.cli.gate import GateClient
 from seatrial.cli.images import NamedImage
 from seatrial.cli.messages import say, warn
 from seatrial.planning.project import LoadedSuite
@@ -22,12 +22,12 @@ class Request:
         return not (self.only or self.suite or self.capacity_wait) and bool(self.image.ref.tag)
 
 
-def start(gate: ChosenGate, request: Request, local_catalog: str | None = None) -> str:
+def start(gate: GateClient, request: Request, local_catalog: str | None = None) -> str:
     """Returns the run's id. `local_catalog` is the fingerprint of the local rules and suites."""
     ref = gate.own(request.image)
     suite = request.suite.suite if request.suite else None
     if request.suite:
-        gate.remote.publish(request.suite.suite.packages, request.suite.archives)
+        gate.publish(request.suite.suite.packages, request.suite.archives)
     command = Start(image=ref, only=request.only, suite=suite, capacity_wait=request.capacity_wait)
     reply = gate.send(command)
     if local_catalog not in (None, reply.catalog) and not suite:

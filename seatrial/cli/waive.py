@@ -26,7 +26,7 @@ def waive(
     gate: options.GateName = None,
 ) -> None:
     """Excuse the verdict of one case on one digest for a while."""
-    from seatrial.cli.gate import chosen_gate
+    from seatrial.cli.gate import connect
     from seatrial.cli.messages import say
     from seatrial.report import wording
     from seatrial.workflow.shared.commands import Waive
@@ -35,10 +35,10 @@ def waive(
     for flag, text in {"--reason": reason, "--author": author}.items():
         if text is not None and not 0 < len(text.strip()) <= _LONGEST[flag]:
             raise UsageError(f"{flag} takes from 1 to {_LONGEST[flag]} characters.")
-    with chosen_gate(config, gate) as chosen:
-        run_id = chosen.run_id(run)
-        signed = author or chosen.remote.account.caller.arn[-_LONGEST["--author"] :]
-        chosen.send(
+    with connect(config, gate) as client:
+        run_id = client.run_id(run)
+        signed = author or client.account.caller.arn[-_LONGEST["--author"] :]
+        client.send(
             Waive(
                 run_id=run_id,
                 case_id=case,
@@ -47,7 +47,7 @@ def waive(
                 until=until.timestamp(),
             )
         )
-        result = chosen.result(run_id)
+        result = client.result(run_id)
     say(f"Waived {case} for {result.image.digest} until {wording.moment(until)}.")
     say(f"Run {run_id} now stands as {result.headline}.")
 

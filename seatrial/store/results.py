@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -18,10 +17,6 @@ from seatrial.store.standing import CaseStanding, DigestRecord
 
 _RUN_ID = re.compile(r"[0-9a-f]{12}(-r\d+)?")
 _START_OF_AN_ID = re.compile(r"[0-9a-f]{4,11}")
-
-
-def recent_runs(store: Store) -> Iterator[Run]:
-    return store.recent(Run)
 
 
 def latest_run(store: Store, plan_id: str) -> Run | None:

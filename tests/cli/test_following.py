@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from seatrial.cli import following
-from seatrial.cli.ending import awaited
+from seatrial.cli.following import awaited
 from seatrial.domain.errors import Unavailable
 from tests.report.builders import case, failed_case, result
 
@@ -27,8 +27,7 @@ def gate_that_answers(*answers):
             raise answer
         return answer
 
-    remote = SimpleNamespace(store=None)
-    return SimpleNamespace(result=read, remote=remote, command=lambda *words: " ".join(words))
+    return SimpleNamespace(result=read, store=None, command=lambda *words: " ".join(words))
 
 
 def test_a_short_outage_is_waited_out():

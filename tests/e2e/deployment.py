@@ -5,12 +5,13 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from seatrial.domain.run import Run
 from seatrial.offline.hosts.sandbox import SandboxHosts
 from seatrial.offline.session import OfflineGate
 from seatrial.offline.variables import ACCOUNT
 from seatrial.planning.project import load_project
 from seatrial.store.dynamodb import DynamoStore
-from seatrial.store.results import read_result, recent_runs
+from seatrial.store.results import read_result
 from tests.e2e.waiting import eventually
 from tests.sagemaker.quick_hosts import QuickHosts
 
@@ -32,7 +33,7 @@ def store(gate):
 
 def runs_of(gate, digest):
     """Newest first."""
-    return [run for run in recent_runs(store(gate)) if run.image.digest == digest]
+    return [run for run in store(gate.recent(Run)) if run.image.digest == digest]
 
 
 def ended_run(gate, digest, count=1):

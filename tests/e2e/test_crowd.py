@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from seatrial.domain.run import Run
 from seatrial.offline.images import StandInImage
-from seatrial.store.results import recent_runs
 from tests.e2e.deployment import HOME, outcomes, result_of, runs_of, store
 from tests.e2e.waiting import eventually
 
@@ -63,7 +63,7 @@ def test_fifty_pushes_at_once_give_fifty_verdicts(gate):
     digests = set(at_once(lambda number: gate.push("quick", f"crowd-{number}"), range(PUSHES)))
 
     def ended():
-        runs = [run for run in recent_runs(store(gate)) if run.image.digest in digests]
+        runs = [run for run in store(gate.recent(Run)) if run.image.digest in digests]
         return len(runs) >= PUSHES and all(run.announced for run in runs) and runs
 
     runs = eventually(ended)

@@ -10,11 +10,11 @@ import pytest
 from seatrial.domain.attempt import Attempt
 from seatrial.domain.digest import CachedVerdict
 from seatrial.domain.rows import Balance, Row
-from seatrial.domain.run import CaseRun
+from seatrial.domain.run import CaseRun, Run
 from seatrial.domain.verdict import Assessment, RanOn, Verdict
 from seatrial.store import items
 from seatrial.store.dynamodb import DynamoStore
-from seatrial.store.results import read_result, recent_runs
+from seatrial.store.results import read_result
 from tests.ports.builders import create_table
 
 STORED = [
@@ -54,7 +54,7 @@ def test_a_table_of_format_1_gives_its_results(emulator):
     for item in STORED:
         client.put_item(TableName=table, Item=item)
     store = DynamoStore(client, table)
-    assert [run.id for run in recent_runs(store)] == [WAIVED, PASSED]
+    assert [run.id for run in store.recent(Run)] == [WAIVED, PASSED]
     passed, waived = (read_result(store, run_id, SOON_AFTER) for run_id in (PASSED, WAIVED))
     assert (passed.verdict, passed.promoted, passed.cost) == ("passed", ("stable",), 2.6243)
     outcomes = [attempt.outcome for attempt in passed.cases[0].attempts]

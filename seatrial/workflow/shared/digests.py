@@ -29,7 +29,11 @@ def plan_of(
     suite: Suite | None = None,
 ) -> Plan | None:
     """The tag's plan. Its image names just those tags of the digest that have this very plan."""
-    plan = _plan(services, record, tag, only, suite)
+    if only or suite:
+        catalog, stand_in = services.catalog(), services.settings.cpu_stands_in
+        plan = plan_for(catalog, record, tag, only=only, suite=suite, cpu_stands_in=stand_in)
+    else:
+        plan = _plan(services, record, tag)
     if plan is None:
         return None
     if plan.partial:
@@ -72,19 +76,11 @@ def digest_results(services: Services, record: ImageRecord) -> list[TagResult]:
     return sorted(expected or results, key=_worst_first)
 
 
-def _plan(
-    services: Services,
-    record: ImageRecord,
-    tag: str | None,
-    only: Sequence[str] = (),
-    suite: Suite | None = None,
-) -> Plan | None:
-    catalog, stand_in = services.catalog(), services.settings.cpu_stands_in
+def _plan(services: Services, record: ImageRecord, tag: str | None) -> Plan | None:
+    catalog = services.catalog()
     try:
-        return plan_for(catalog, record, tag, only=only, suite=suite, cpu_stands_in=stand_in)
+        return plan_for(catalog, record, tag, cpu_stands_in=services.settings.cpu_stands_in)
     except UsageError as error:
-        if only or suite:
-            raise
         # At a push nobody is there to read an error, so it is the reason of an inconclusive run.
         image = Image(repository=record.repository, digest=record.digest)
         return Plan(image=image, limits=catalog.limits, why_empty=str(error))
