@@ -1,128 +1,18 @@
 """What the gate itself does and costs for each case, in a simulated run of 50 and of 500."""
 
-import json
 import logging
-import math
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import cycle, islice
-from random import Random
 
-from benchmarks.failover.trial import CASES
-from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
-from benchmarks.world.machines import TASK_SECONDS
-from benchmarks.world.store import MemoryStore
-from benchmarks.world.world import REGIONS, World
-from seatrial.domain.ports import R
-from seatrial.domain.rows import Charge, Row
-from seatrial.domain.verdict import Verdict
-from seatrial.offline.sagemaker.job import TrainingJob
-from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
-from seatrial.offline.sagemaker.scripted import ScriptedOutcome
-from seatrial.store.items import to_item
+from seatrial.testing.catalogs import REGIONS
+from seatrial.testing.usage import usage_per_case
 
 SIZES = (50, 500)
 SITUATIONS = {"calm": (), "home is out": REGIONS[:1]}  # the regions with no capacity
-
-# US dollars, on demand in us-east-1, with no free tier.
-_TRANSITION = 0.000025
-_INVOCATION = 0.2e-6 + TASK_SECONDS * 0.0000166667  # as if every function had 1 GB
-_READ_UNIT, _WRITE_UNIT = 0.125e-6, 0.625e-6
-_READ_UNIT_BYTES, _WRITE_UNIT_BYTES = 4096, 1024
-
-
-class MeteredStore(MemoryStore):
-    """Counts calls and request units as DynamoDB would, erring on the high side."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.used: Counter[str] = Counter()
-        self._sizes: dict[object, int] = {}
-
-    def get(self, kind: type[R], group: str, name: str) -> R | None:
-        row = super().get(kind, group, name)
-        self._read([row] if row else [])
-        return row
-
-    def rows(self, kind: type[R], group: str, prefix: str = "") -> list[R]:
-        rows = super().rows(kind, group, prefix)
-        self._read(rows)
-        return rows
-
-    def commit(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
-        self._write(rows, len(charges))
-        super().commit(*rows, charges=charges)
-
-    def put(self, row: Row) -> None:
-        self._write([row])
-        super().put(row)
-
-    def delete(self, row: Row) -> None:
-        self._write([row])
-        super().delete(row)
-
-    def _read(self, rows: Sequence[Row]) -> None:
-        size = sum(map(self._size, rows))
-        self.used.update(calls=1, read_units=max(math.ceil(size / _READ_UNIT_BYTES), 1))
-
-    def _write(self, rows: Sequence[Row], counters: int = 0) -> None:
-        units = counters + sum(math.ceil(self._size(row) / _WRITE_UNIT_BYTES) for row in rows)
-        # Twice for a transaction, and once more for an index.
-        self.used.update(calls=1, write_units=3 * units)
-
-    def _size(self, row: Row) -> int:
-        version = row.kind, row.key, row.revision
-        if version not in self._sizes:
-            self._sizes[version] = len(json.dumps(to_item(row)))
-        return self._sizes[version]
-
-
-def one_run(cases: int, out: Sequence[str], store: MemoryStore | None = None) -> World:
-    """A run that has passed, under SageMaker's API rates."""
-    random = Random(0)
-
-    def outcome_of(job: TrainingJob) -> ScriptedOutcome:
-        return ScriptedOutcome("pending" if job.region in out else "ok", random.uniform(120, 240))
-
-    catalog = catalog_of(list(islice(cycle(CASES), cases)))
-    world = World(catalog, Conditions(outcome_of=outcome_of, rates=REAL_RATES), lambda job: PASSING)
-    if store:
-        world.store, world.services = store, replace(world.services, store=store)
-    world.push(REPOSITORY, "latest")
-    world.clock.run()
-    [result] = world.announcer.results
-    if result.verdict is not Verdict.PASSED:
-        raise RuntimeError(f"the run did not pass: {result.reason}")
-    return world
-
-
-def measure(cases: int, out: Sequence[str]) -> dict[str, float]:
-    store = MeteredStore()
-    world = one_run(cases, out, store)
-    executions = world.machines.executions()
-    invocations = world.machines.invocations.total()
-    transitions = sum(execution.transitions for execution in executions)
-    dollars = transitions * _TRANSITION + invocations * _INVOCATION
-    dollars += store.used["read_units"] * _READ_UNIT + store.used["write_units"] * _WRITE_UNIT
-    totals = {
-        "invocations": invocations,
-        "transitions": transitions,
-        "sagemaker_calls": world.sagemaker.calls().total(),
-        "throttled_calls": world.sagemaker.throttled().total(),
-        "table_calls": store.used["calls"],
-    }
-    return {
-        **{name: round(total / cases, 1) for name, total in totals.items()},
-        "dollars": round(dollars / cases, 4),
-        "longest_history": max(execution.events for execution in executions),
-    }
 
 
 def main() -> None:
     logging.disable()
     rows = [
-        {"situation": state, "cases": cases, **measure(cases, out)}
+        {"situation": state, "cases": cases, **usage_per_case(cases, out)}
         for state, out in SITUATIONS.items()
         for cases in SIZES
     ]

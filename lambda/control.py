@@ -8,11 +8,13 @@ from seatrial.workflow.shared.commands import Command, Reply
 from . import deployment
 from .observed import Event, observed
 
+_COMMANDS: TypeAdapter[Command] = TypeAdapter(Command)
+
 
 @observed
 def handler(event: Event) -> Event:
     try:
-        command: Command = TypeAdapter(Command).validate_python(event)
+        command = _COMMANDS.validate_python(event)
     except ValidationError as error:
         return _refusal(error).model_dump(mode="json")
     return control(deployment.services(), command).model_dump(mode="json")

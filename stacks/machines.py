@@ -11,13 +11,14 @@ from constructs import Construct
 
 from seatrial.aws.names import Step
 from seatrial.domain.errors import CapacityError
-from seatrial.scheduling.limits import BACKOFF_RATE, CASES_AT_ONCE, FIRST_PAUSE, STEP_RETRIES, Retry
+from seatrial.scheduling.limits import CASES_AT_ONCE
 
 from .arns import Arns
 from .functions import SHAPES, Functions
 from .grants import NO_RESOURCE, OWN_EXECUTIONS, Grant, allow
 from .linters import accept_dependency_on_role, acknowledge
 from .retention import log_group
+from .retries import START_FAULTS, STEP_RETRIES
 
 # A backstop, past which the reaper takes over. The steps end a case long before.
 _CASE_TIMEOUT = Duration.days(3)
@@ -27,15 +28,6 @@ _RUN_ID = "{% $states.context.Execution.Input.run_id %}"
 _CASE_ID = "{% $states.context.Execution.Input.case_id %}"
 _ERROR = "{% $substring($states.errorOutput.Error & ': ' & $states.errorOutput.Cause, 0, 2000) %}"
 
-_START_FAULTS = Retry(
-    (
-        "StepFunctions.AWSStepFunctionsException",
-        "StepFunctions.ExecutionLimitExceededException",
-        "StepFunctions.SdkClientException",
-    ),
-    attempts=10,
-    longest_pause=60,
-)
 _LOG_DELIVERY = [
     "logs:CreateLogDelivery",
     "logs:DeleteLogDelivery",
@@ -69,7 +61,7 @@ class _Machine(Construct):
             retry_on_service_exceptions=False,
         )
         for retry in STEP_RETRIES:
-            _retry(task, retry)
+            retry.add_to(task)
         return task
 
     def _build(self, name: str, start: sfn.IChainable, timeout: Duration) -> sfn.StateMachine:
@@ -180,7 +172,7 @@ class RunMachine(_Machine):
             outputs="{% $states.result.Status %}",
             task_timeout=sfn.Timeout.duration(_CASE_TIMEOUT.plus(Duration.hours(1))),
         )
-        _retry(case, _START_FAULTS)
+        START_FAULTS.add_to(case)
         # A case that broke has its jobs stopped at once, and the other cases go on.
         record = self._task("record", {**ids, "error": "{% $states.input.error %}"})
         record.add_catch(sfn.Pass.jsonata(self, "LeftToConclude", outputs={}))
@@ -203,14 +195,3 @@ class RunMachine(_Machine):
             ],
         )
         return case
-
-
-def _retry(task: sfn.TaskStateBase, retry: Retry) -> None:
-    task.add_retry(
-        errors=list(retry.errors),
-        interval=Duration.seconds(FIRST_PAUSE),
-        backoff_rate=BACKOFF_RATE,
-        max_attempts=retry.attempts,
-        max_delay=Duration.seconds(retry.longest_pause),
-        jitter_strategy=sfn.JitterType.FULL,
-    )

@@ -1,4 +1,4 @@
-"""What wakes the gate: pushes, executions that end badly, and the clock."""
+"""The EventBridge rules: for pushes, for executions that end badly, and two schedules."""
 
 from aws_cdk import Duration
 from aws_cdk import aws_events as events
@@ -7,11 +7,12 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from seatrial.aws.names import Step
-from seatrial.scheduling.limits import REAP_MINUTES, SWEEP_MINUTES
 
 from .arns import Arns
 from .functions import Functions
 
+_REAP_MINUTES = 5
+_SWEEP_MINUTES = 15
 _ROOM_FOR_NAMES = 1800  # An event pattern holds 2,048 characters.
 
 
@@ -23,8 +24,8 @@ class Triggers(Construct):
         rules: dict[str, tuple[Step, events.EventPattern | events.Schedule]] = {
             "pushes": ("intake", _pushes(home.deployment.repositories)),
             "bad-endings": ("reap", _bad_endings(home)),
-            "reap": ("reap", events.Schedule.rate(Duration.minutes(REAP_MINUTES))),
-            "sweep": ("sweep", events.Schedule.rate(Duration.minutes(SWEEP_MINUTES))),
+            "reap": ("reap", events.Schedule.rate(Duration.minutes(_REAP_MINUTES))),
+            "sweep": ("sweep", events.Schedule.rate(Duration.minutes(_SWEEP_MINUTES))),
         }
         for name, (step, when) in rules.items():
             events.Rule(

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.defects.images import Specimen
-from benchmarks.direct import SETTINGS, run_directly
 from seatrial.domain.image import ImageRecord
 from seatrial.domain.verdict import RanOn, Verdict, combine
 from seatrial.evidence import assess
 from seatrial.offline.hosts.container import ContainerHosts
 from seatrial.planning.project import Project, load_project
 from seatrial.planning.select import plan_for
+from seatrial.testing.direct import SETTINGS, run_directly
 
 _SETTINGS = SETTINGS.model_copy(update={"ran_on": RanOn.CONTAINER, "cpu_stands_in": True})
 

@@ -5,8 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks.failover.score import Row
 from benchmarks.failover.table import measure
+from seatrial.testing.scores import Row
 
 SEEDS = (101, 102)  # placement was tuned on seeds below 100
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from benchmarks.failover.score import Score, score
-from benchmarks.failover.trial import CASES, HORIZON, JOB_SECONDS, MINUTE, Trial
-from benchmarks.world.clock import EPOCH, Process, VirtualClock
-from benchmarks.world.world import REGIONS
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.service import SageMaker
+from seatrial.testing.catalogs import REGIONS
+from seatrial.testing.clock import EPOCH, Process, VirtualClock
+from seatrial.testing.outages import CASES, HORIZON, JOB_SECONDS, MINUTE, Trial
+from seatrial.testing.scores import Score, score
 
 POLL = 15
 _AFTER_THROTTLING = 1
@@ -40,7 +40,7 @@ class Tester:
         return self.clock.now() - self.began_at
 
     def create(self, region: str) -> Sleeping:
-        """The job's name, or None if it was refused."""
+        """Creates a job. Returns its name, or None if it was refused."""
         name = f"{self.push}-{self.case}-{next(self.numbers)}"
         instance_type, instances = CASES[self.case]
         created = yield from self._call(
@@ -57,9 +57,9 @@ class Tester:
     def stop(self, region: str, name: str) -> Sleeping:
         return self._call(self.sagemaker.client(region).stop_training_job, TrainingJobName=name)
 
-    def follow(self, region: str, name: str, patience: float = HORIZON) -> Sleeping:
-        """How a job ends: Completed, Failed, or Pending if it is stopped for staying so."""
-        give_up_at = min(self.clock.now() + patience, self.began_at + HORIZON)
+    def follow(self, region: str, name: str, pending_timeout: float = HORIZON) -> Sleeping:
+        """Polls a job. Returns Completed, Failed, or Pending if it was stopped for waiting."""
+        give_up_at = min(self.clock.now() + pending_timeout, self.began_at + HORIZON)
         while True:
             yield POLL
             job = yield from self.describe(region, name)
@@ -71,9 +71,9 @@ class Tester:
                 yield from self.stop(region, name)
                 return "Pending"
 
-    def attempt(self, region: str, patience: float = HORIZON) -> Sleeping:
+    def attempt(self, region: str, pending_timeout: float = HORIZON) -> Sleeping:
         name = yield from self.create(region)
-        return (yield from self.follow(region, name, patience)) if name else "Failed"
+        return (yield from self.follow(region, name, pending_timeout)) if name else "Failed"
 
     def _call(self, operation: Callable[..., Any], **request: object) -> Sleeping:
         """Throttling is retried, as boto3 would. Any other refusal gives None."""
@@ -147,7 +147,7 @@ def play(policy: Callable[[Tester], Process], trial: Trial) -> Score:
 
 
 def bound(trial: Trial) -> Score:
-    """Knows the future, and needs neither polls nor quota."""
+    """The best possible score: that of a policy that knows the future and needs no quota."""
     return Score(
         [
             max(trial.earliest_start(push, case) for case in range(len(CASES)))

@@ -7,8 +7,8 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from benchmarks.failover.score import Row
-from benchmarks.failover.trial import PROFILES, SHAPES
+from seatrial.testing.outages import PROFILES, SHAPES
+from seatrial.testing.scores import Row
 
 _COLOURS = {"seatrial": "#0b6bcb", "bound": "#30363d"}
 _OTHERS = "#b4bcc6"

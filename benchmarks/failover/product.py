@@ -1,27 +1,26 @@
-"""The policy `seatrial`: the product's own steps, from the push event to the run's verdict."""
+"""The policy `seatrial`: the simulated gate, from the push event to the run's verdict."""
 
 from functools import partial
 from math import inf
 
-from benchmarks.failover.score import Score, score
-from benchmarks.failover.trial import CASES, HORIZON, MINUTE, Trial
-from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
-from benchmarks.world.clock import EPOCH
-from benchmarks.world.world import World, settings_for
 from seatrial.domain.attempt import Attempt
 from seatrial.domain.run import CaseRun, Run
 from seatrial.domain.timings import Timings
 from seatrial.domain.verdict import Verdict
 from seatrial.offline.sagemaker.job import TrainingJob
-from seatrial.scheduling.limits import REAP_MINUTES
+from seatrial.testing.catalogs import PASSING, REPOSITORY, catalog_of, settings_for
+from seatrial.testing.clock import EPOCH
+from seatrial.testing.outages import CASES, HORIZON, Trial
+from seatrial.testing.scores import Score, score
+from seatrial.testing.simulator import Simulator
 
 
-def simulate(trial: Trial, timings: Timings | None = None) -> World:
-    """The tag of each image is the number of its push."""
+def simulate(trial: Trial, timings: Timings | None = None) -> Simulator:
+    """Runs every push of a trial through the gate. An image's tag is the number of its push."""
     pushes: dict[str, int] = {}
 
     def push(number: int) -> None:
-        pushes[world.push(REPOSITORY, str(number))] = number
+        pushes[sim.push(REPOSITORY, str(number))] = number
 
     def whose(job: TrainingJob) -> tuple[int, int]:
         digest = job.request["AlgorithmSpecification"]["TrainingImage"].partition("@")[2]
@@ -29,25 +28,25 @@ def simulate(trial: Trial, timings: Timings | None = None) -> World:
 
     catalog = catalog_of(CASES, capacity_wait="6h")
     settings = settings_for(timings=timings)
-    world = World(catalog, trial.conditions(whose), lambda job: PASSING, settings)
+    sim = Simulator(catalog, trial.conditions(whose), lambda job: PASSING, settings)
     for number, pushed_at in enumerate(trial.push_times):
-        world.clock.after(pushed_at - EPOCH, partial(push, number))
-    world.schedule(reap_every=REAP_MINUTES * MINUTE, sweep_every=None)
-    world.clock.run(trial.push_times[-1] - EPOCH + 2 * HORIZON)
-    if world.machines.errors:
-        raise world.machines.errors[0]
-    return world
+        sim.clock.after(pushed_at - EPOCH, partial(push, number))
+    sim.events.start_schedules("reap")  # no event is lost here, so a sweep would find nothing
+    sim.clock.run(trial.push_times[-1] - EPOCH + 2 * HORIZON)
+    if sim.errors:
+        raise sim.errors[0]
+    return sim
 
 
 def play(trial: Trial, timings: Timings | None = None) -> Score:
-    world = simulate(trial, timings)
+    sim = simulate(trial, timings)
     seconds = [inf] * len(trial.push_times)
-    for run in world.store.all(Run):
+    for run in sim.store.all(Run):
         if run.verdict is Verdict.PASSED and run.ended_at:
             number = int(run.image.tags[0])
             seconds[number] = run.ended_at - trial.push_times[number]
-    passed = [case for case in world.store.all(CaseRun) if case.verdict is Verdict.PASSED]
+    passed = [case for case in sim.store.all(CaseRun) if case.verdict is Verdict.PASSED]
     chosen = {(*case.key, case.chosen) for case in passed}
-    attempts = world.store.all(Attempt)
+    attempts = sim.store.all(Attempt)
     judged = {each.job for each in attempts if (each.run_id, each.case_id, each.number) in chosen}
-    return score(seconds, world.sagemaker.jobs(), judged)
+    return score(seconds, sim.sagemaker.jobs(), judged)

@@ -1,13 +1,13 @@
 """Synthesizes the real stacks, and deploys them to the emulator with the real CDK command line."""
 
+import fcntl
 import hashlib
 import os
 import pickle
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -21,29 +21,33 @@ from seatrial.offline.variables import ACCOUNT
 from seatrial.planning.project import Project
 
 _ASSEMBLIES_KEPT = 20
+_NEVER_DEPLOYED = ("__pycache__", "offline", "cli", "report", "testing")
 
 
 def synthesize(project: Project, ran_on: RanOn) -> Path:
-    """The cloud assembly, which is kept for as long as nothing that went into it changes."""
+    """Returns the cloud assembly, from the cache if nothing that goes into it has changed."""
     cache = cache_folder() / "assemblies"
-    assembly = cache / _fingerprint(project, ran_on)
-    if not assembly.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=cache, prefix=".") as draft:
-            outdir = Path(draft, "assembly")
-            command = [sys.executable, "-P", "-m", "seatrial.stacks", str(outdir)]
-            variables = {**os.environ, "PATH": tools.cdk_path()}
-            _run("synthesize the stacks", command, variables, given=pickle.dumps((project, ran_on)))
-            with suppress(OSError):  # Another process was quicker.
+    cache.mkdir(parents=True, exist_ok=True)
+    assembly = cache / fingerprint(project, ran_on)
+    with open(cache / f".{assembly.name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # so that processes that start together synthesize once
+        if not assembly.exists():
+            with TemporaryDirectory(dir=cache, prefix=".") as draft:
+                outdir = Path(draft, "assembly")
+                command = [sys.executable, "-P", "-m", "seatrial.stacks", str(outdir)]
+                variables = {**os.environ, "PATH": tools.cdk_path()}
+                given = pickle.dumps((project, ran_on))
+                _run("synthesize the stacks", command, variables, given=given)
                 outdir.rename(assembly)
-    os.utime(assembly)
+        os.utime(assembly)
     for old in sorted(cache.glob("[!.]*"), key=os.path.getmtime)[:-_ASSEMBLIES_KEPT]:
         shutil.rmtree(old, ignore_errors=True)
+        (cache / f".{old.name}.lock").unlink(missing_ok=True)
     return assembly
 
 
 class Cdk:
-    """The command line, with a home of its own, where it finds none of the user's settings."""
+    """The CDK command line, with a home folder of its own so that no user setting applies."""
 
     def __init__(self, home: Path, offline: Mapping[str, str]) -> None:
         self._home = home
@@ -68,14 +72,16 @@ class Cdk:
         _run(f"{verb} on the emulator", command, self._variables, folder=self._home)
 
 
-def _fingerprint(project: Project, ran_on: RanOn) -> str:
+def fingerprint(project: Project, ran_on: RanOn, ignoring: Collection[str] = ()) -> str:
+    """A hash of all that goes into a synth, but for the subpackages named in `ignoring`."""
     digest = hashlib.sha256(f"{ran_on} {version('aws-cdk-lib')}".encode())
     digest.update(project.catalog.model_dump_json().encode())  # It names each package by its hash.
+    ignored = {*_NEVER_DEPLOYED, *ignoring}
     for package in ("seatrial", "seatrial.stacks", "seatrial.handlers"):
         root = Path(str(files(package)))
         for path in sorted(root.rglob("*")):
-            parts = path.relative_to(root).parts
-            if path.is_file() and not {"__pycache__", "offline", "cli", "report"} & set(parts):
+            parts = (*package.split("."), *path.relative_to(root).parts)
+            if path.is_file() and ignored.isdisjoint(parts):
                 digest.update(repr((parts, path.read_bytes())).encode())
     return digest.hexdigest()[:20]
 

@@ -10,17 +10,23 @@ from statistics import fmean, median
 
 import pytest
 
-from benchmarks.failover.plot import plot
-from benchmarks.failover.score import Score, pooled
-from benchmarks.failover.table import POLICIES
-from benchmarks.failover.trial import MINUTE, PROFILES, SHAPES, Pool, Trial
-from benchmarks.world.clock import EPOCH
+from seatrial.testing.clock import EPOCH
+from seatrial.testing.outages import MINUTE, PROFILES, SHAPES, Pool
+from seatrial.testing.scores import Score, pooled
+
+ROOT = Path(__file__).parents[2]
+POLICIES = ("first-region", "dlc-helper", "in-turn", "race-all", "seatrial", "bound")
 
 
 @pytest.fixture(scope="module")
-def rows():
+def plot(tmp_path_factory):
+    return tmp_path_factory.mktemp("failover") / "plot.svg"
+
+
+@pytest.fixture(scope="module")
+def rows(plot):
     command = [sys.executable, "-m", "benchmarks.failover", "--json", "--seed=1", "--pushes=2"]
-    return json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))
+    return json.loads(subprocess.check_output([*command, "--plot", plot], cwd=ROOT))
 
 
 def test_a_pool_is_up_for_its_share_of_the_time_with_outages_of_the_stated_median():
@@ -37,12 +43,12 @@ def test_a_push_with_no_verdict_counts_as_the_horizon_and_against_the_rate():
     assert (row["p95_minutes"], row["wasted_share"]) == (360, 0.025)
 
 
-def test_policies_that_stay_at_home_meet_the_same_jobs():
-    ours, theirs = (
-        POLICIES[name](Trial("calm", "error", 1, 3)) for name in ("seatrial", "in-turn")
-    )
-    assert ours.seconds == pytest.approx(theirs.seconds, abs=25)
-    assert (ours.billed, ours.wasted) == (pytest.approx(theirs.billed), 0)
+def test_policies_that_stay_at_home_meet_the_same_jobs(rows):
+    calm = {row["policy"]: row for row in rows if row["profile"] == "calm"}
+    ours, theirs = calm["seatrial"], calm["in-turn"]
+    for minutes in ("mean_minutes", "p95_minutes"):
+        assert ours[minutes] == pytest.approx(theirs[minutes], abs=25 / MINUTE)
+    assert (ours["wasted_share"], theirs["wasted_share"]) == (0, 0)
 
 
 def test_the_command_prints_every_row_and_no_policy_beats_the_bound(rows):
@@ -52,8 +58,7 @@ def test_the_command_prints_every_row_and_no_policy_beats_the_bound(rows):
     assert list(rows[0])[3:] == ["verdict_rate", "mean_minutes", "p95_minutes", "wasted_share"]
 
 
-def test_the_plot_names_every_policy_and_says_that_it_is_simulated(rows, tmp_path):
-    plot(rows, tmp_path / "plot.svg")
-    drawn = (tmp_path / "plot.svg").read_text()
+def test_the_plot_names_every_policy_and_says_that_it_is_simulated(rows, plot):
+    drawn = plot.read_text()
     assert all(f">{policy}<" in drawn for policy in POLICIES)
     assert "Simulated" in drawn

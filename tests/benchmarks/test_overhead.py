@@ -2,26 +2,26 @@
 
 import pytest
 
-from benchmarks.overhead import SITUATIONS, measure, one_run
-from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
-from benchmarks.world.world import REGIONS, World
 from seatrial.config.suite import MAX_EXECUTIONS
 from seatrial.domain.plan import MAX_CASES_IN_A_RUN
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.scheduling.limits import CASES_AT_ONCE
+from seatrial.testing.catalogs import PASSING, REGIONS, REPOSITORY, catalog_of
+from seatrial.testing.simulator import Simulator
+from seatrial.testing.usage import passing_run, usage_per_case
 
 HOUR = 3600
 HALF_A_HISTORY = 12_500
-SHAPE = ("ml.g5.2xlarge", 1)
+INSTANCES = ("ml.g5.2xlarge", 1)
 
 
-def longest_history(world):
-    world.push(REPOSITORY, "latest")
-    world.clock.run()
-    assert [result.verdict for result in world.announcer.results] == ["passed"]
-    return max(execution.events for execution in world.machines.executions())
+def longest_history(sim):
+    sim.push(REPOSITORY, "latest")
+    sim.clock.run()
+    assert [result.verdict for result in sim.announcer.results] == ["passed"]
+    return max(execution.events for execution in sim.executions.all())
 
 
 @pytest.mark.parametrize(
@@ -36,41 +36,41 @@ def longest_history(world):
 )
 def test_the_longest_search_and_the_longest_job_fill_under_half_a_history(setback, executions):
     pipeline = {"pipeline": {"executions": [{}] * executions}} if executions else {}
-    catalog = catalog_of([SHAPE], {"timeout": "4h", **pipeline}, capacity_wait="12h")
+    catalog = catalog_of([INSTANCES], {"timeout": "4h", **pipeline}, capacity_wait="12h")
     conditions = Conditions(
         outcome_of=lambda job: (
             ScriptedOutcome(setback, 1) if job.created_at < relief else ScriptedOutcome("ok", 150)
         ),
         runner=SimulatedRunner(lambda job: Ending(4 * HOUR - 1)),
     )
-    world = World(catalog, conditions, lambda job: PASSING)
-    relief = world.clock.now() + 11.4 * HOUR
-    assert longest_history(world) < HALF_A_HISTORY
+    sim = Simulator(catalog, conditions, lambda job: PASSING)
+    relief = sim.clock.now() + 11.4 * HOUR
+    assert longest_history(sim) < HALF_A_HISTORY
 
 
 def test_the_largest_run_fills_under_half_a_history():
     quick = Conditions(runner=SimulatedRunner(lambda job: Ending(1)))
-    world = World(catalog_of([SHAPE] * MAX_CASES_IN_A_RUN), quick, lambda job: PASSING)
-    assert MAX_CASES_IN_A_RUN < longest_history(world) < HALF_A_HISTORY
+    sim = Simulator(catalog_of([INSTANCES] * MAX_CASES_IN_A_RUN), quick, lambda job: PASSING)
+    assert MAX_CASES_IN_A_RUN < longest_history(sim) < HALF_A_HISTORY
 
 
 def test_forty_cases_that_start_together_are_never_throttled():
-    sagemaker = one_run(CASES_AT_ONCE, out=()).sagemaker
+    sagemaker = passing_run(CASES_AT_ONCE, out=()).sagemaker
     assert sagemaker.calls()["CreateTrainingJob"] == CASES_AT_ONCE
     assert not sagemaker.throttled()
 
 
 def test_forty_cases_that_race_in_every_region_keep_to_the_create_rate():
-    world = one_run(CASES_AT_ONCE, out=REGIONS[:1])
-    calls, throttled = world.sagemaker.calls(), world.sagemaker.throttled()
-    world.push(REPOSITORY, "next")
-    world.clock.run()
-    calls, throttled = world.sagemaker.calls() - calls, world.sagemaker.throttled() - throttled
+    sim = passing_run(CASES_AT_ONCE, out=REGIONS[:1])
+    calls, throttled = sim.sagemaker.calls(), sim.sagemaker.throttled()
+    sim.push(REPOSITORY, "next")
+    sim.clock.run()
+    calls, throttled = sim.sagemaker.calls() - calls, sim.sagemaker.throttled() - throttled
     assert (calls["CreateTrainingJob"], throttled["CreateTrainingJob"]) == (3 * CASES_AT_ONCE, 0)
     assert throttled.total() < 0.01 * calls.total()
 
 
 def test_the_work_for_each_case_does_not_grow_with_the_run():
-    small, large = (measure(cases, SITUATIONS["calm"]) for cases in (10, 80))
+    small, large = (usage_per_case(cases, out=()) for cases in (10, 80))
     for measured in ("invocations", "transitions", "sagemaker_calls", "table_calls", "dollars"):
         assert 0 < large[measured] <= 1.05 * small[measured], measured

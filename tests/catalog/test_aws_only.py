@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.direct import REGION, SETTINGS
 from seatrial.aws.job_request import job_arguments
 from seatrial.domain.job import JobRequest, Workload
 from seatrial.evidence import assess
+from seatrial.testing.direct import REGION, SETTINGS
 from tests.catalog.builders import GPU, NEURON, case_for, plan
 from tests.evidence.builders import AWS, COMPLETED, by_rank, left
 

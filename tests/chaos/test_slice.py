@@ -4,8 +4,8 @@ import logging
 
 import pytest
 
-from benchmarks.chaos.removals import MENDS
-from benchmarks.chaos.trial import Trial
+from seatrial.testing.faults.safeguards import REPLACEMENTS
+from seatrial.testing.faults.trial import FaultTrial
 
 
 @pytest.fixture(autouse=True)
@@ -14,7 +14,7 @@ def _quiet(caplog):
 
 
 def test_no_rule_is_broken():
-    reports = [Trial(seed).run() for seed in range(120)]
+    reports = [FaultTrial(seed).run() for seed in range(120)]
     assert {report.seed: report.violations for report in reports if report.violations} == {}
     verdicts = {verdict for report in reports for verdict in report.verdicts}
     assert verdicts == {"passed", "failed", "inconclusive"}
@@ -23,7 +23,7 @@ def test_no_rule_is_broken():
 def test_a_seed_replays():
     traces = [], []
     for trace in traces:
-        Trial(3, trace=trace.append).run()
+        FaultTrial(3, trace=trace.append).run()
     assert traces[0]
     assert traces[0] == traces[1]
 
@@ -33,9 +33,9 @@ def test_a_seed_replays():
     [
         ("reaper", "left running"),
         ("write-ahead", "unrecorded job"),
-        *((mend, "false pass") for mend in MENDS),
+        *((safeguard, "false pass") for safeguard in REPLACEMENTS),
     ],
 )
 def test_the_trials_notice_a_missing_safeguard(safeguard, rule):
-    violations = (v for seed in range(300) for v in Trial(seed, safeguard).run().violations)
+    violations = (v for seed in range(300) for v in FaultTrial(seed, safeguard).run().violations)
     assert any(violation.startswith(rule) for violation in violations)

@@ -2,12 +2,13 @@
 
 import pytest
 
-from benchmarks.world.artifacts import JobOutputs
-from benchmarks.world.world import World, settings_for
 from seatrial.domain.timings import OFFLINE_TIMINGS
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scenario import Scenario
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
+from seatrial.testing.artifacts import JobOutputs
+from seatrial.testing.catalogs import settings_for
+from seatrial.testing.simulator import Simulator
 from tests.e2e.deployment import AWAY, HOME, outcomes, result_of
 
 pytestmark = pytest.mark.emulator
@@ -32,15 +33,15 @@ SCENARIO = Scenario(
 
 def simulated(catalog):
     quick = SimulatedRunner(lambda job: Ending(1))
-    world = World(
+    sim = Simulator(
         catalog,
         Conditions(outcome_of=SCENARIO.player(), runner=quick, stop_seconds=0.5),
         lambda job: JobOutputs({"model/rank-0.json": b"{}"}),
         settings_for((HOME, AWAY), OFFLINE_TIMINGS),
     )
-    world.push("twin", "latest")
-    world.clock.run()
-    return world.announcer.results[0]
+    sim.push("twin", "latest")
+    sim.clock.run()
+    return sim.announcer.results[0]
 
 
 def stories(result):

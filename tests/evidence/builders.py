@@ -3,7 +3,6 @@
 import json
 from dataclasses import replace
 
-from benchmarks.world.artifacts import JobOutputs, MemoryEvidence
 from seatrial.domain.case import Case
 from seatrial.domain.expect import Expect
 from seatrial.domain.job import Job
@@ -11,6 +10,7 @@ from seatrial.domain.settings import Settings
 from seatrial.domain.verdict import RanOn
 from seatrial.evidence import assess
 from seatrial.evidence.limits import Limits
+from seatrial.testing.artifacts import JobOutputs, MemoryEvidence
 
 AWS = Settings(name="gate", regions={})
 CONTAINER = Settings(name="gate", regions={}, ran_on=RanOn.CONTAINER, cpu_stands_in=True)

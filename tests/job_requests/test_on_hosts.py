@@ -6,12 +6,12 @@ import tarfile
 
 import pytest
 
-from benchmarks.direct import run_directly
 from seatrial.config.hyperparameters import TORCHRUN_OPTIONS
 from seatrial.offline.environments import ensure
 from seatrial.offline.environments.training import PYTORCH
 from seatrial.offline.hosts.sandbox import SandboxHosts
 from seatrial.planning.project import load_project
+from seatrial.testing.direct import run_directly
 from tests.suites.builders import request_of
 
 pytestmark = pytest.mark.heavy

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
-from benchmarks.world.world import REGIONS, World
 from seatrial.domain.capacity import ANY_TYPE, Hint, HintKind
 from seatrial.domain.run import Run
 from seatrial.domain.timings import Timings
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.store.results import read_result
+from seatrial.testing.catalogs import PASSING, REGIONS, REPOSITORY, catalog_of
+from seatrial.testing.simulator import Simulator
 from tests.steps.builders import story
 
 HOME, SECOND, THIRD = REGIONS
@@ -20,7 +20,7 @@ MINUTE, HOUR = 60, 3600
 TIMINGS = Timings()
 
 
-class Gate(World):
+class Gate(Simulator):
     def __init__(self, *shapes, regions=REGIONS, **conditions):
         self.fates = {}  # by region, or by region and instance type
         catalog = catalog_of(shapes, regions=regions, capacity_wait="6h")
@@ -41,7 +41,7 @@ class Gate(World):
         for delay in seconds:
             self.clock.after(delay, lambda: self.push(REPOSITORY, str(len(self.images_pushed()))))
         self.clock.run()
-        assert not self.machines.errors
+        assert not self.errors
         runs = sorted(self.store.all(Run), key=lambda run: run.created_at)[-len(seconds) :]
         return [read_result(self.store, run.id, self.clock.now()) for run in runs]
 

@@ -9,14 +9,14 @@ from functools import partial
 import pytest
 from botocore.response import StreamingBody
 
-from benchmarks.world.artifacts import JobOutputs, MemoryArtifacts
-from benchmarks.world.world import settings_for
 from seatrial.aws.artifacts import S3Artifacts
 from seatrial.aws.evidence import JobEvidence
 from seatrial.aws.names import JOB_LOG_GROUP
 from seatrial.domain.errors import Refused, Unavailable
 from seatrial.domain.job import Job
 from seatrial.domain.settings import package_prefix
+from seatrial.testing.artifacts import JobOutputs, MemoryArtifacts
+from seatrial.testing.catalogs import settings_for
 from tests.ports.builders import Overriding, client_error, packed, unique
 
 HOME, AWAY = "us-west-2", "us-east-1"

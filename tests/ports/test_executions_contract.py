@@ -3,9 +3,10 @@ import time
 
 import pytest
 
-from benchmarks.world.clock import VirtualClock
-from benchmarks.world.machines import Machines
 from seatrial.aws.executions import RunExecutions
+from seatrial.testing.catalogs import catalog_of
+from seatrial.testing.executions import MemoryExecutions
+from seatrial.testing.simulator import Simulator
 from tests.ports.builders import unique
 
 WAITS = {"StartAt": "Wait", "States": {"Wait": {"Type": "Wait", "Seconds": 3600, "End": True}}}
@@ -13,13 +14,14 @@ WAITS = {"StartAt": "Wait", "States": {"Wait": {"Type": "Wait", "Seconds": 3600,
 
 class InMemory:
     def __init__(self):
-        self.executions = Machines(VirtualClock(time.time()), lambda: None)
+        self.machines = Simulator(catalog_of([("ml.c5.xlarge", 1)])).machines
+        self.executions = MemoryExecutions(self.machines, time.time())
 
     def abort(self, run_id):
-        self.executions.abort(self.executions.runs[run_id])
+        self.machines.stop(self.executions.runs[run_id])
 
     def started(self):
-        return [{"run_id": run.run_id} for run in self.executions.executions()]
+        return [execution.input for execution in self.executions.all()]
 
 
 class OnStepFunctions:

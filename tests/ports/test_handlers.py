@@ -1,33 +1,25 @@
 """The handlers, on a gate in memory: what they return, log and count."""
 
-import io
 import json
-from importlib import import_module
-from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.world.catalogs import PASSING, REPOSITORY, catalog_of
-from benchmarks.world.world import World
 from seatrial.domain.errors import CapacityError, Unavailable, UsageError
-from seatrial.handlers import deployment, observed
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
+from seatrial.testing.catalogs import PASSING, REPOSITORY, catalog_of
+from seatrial.testing.simulator import Simulator
 
 
-class Functions(World):
+class Functions(Simulator):
     """No machine runs here: a test invokes each function itself."""
 
-    def __init__(self, capsys):
+    def __init__(self):
         self.scripted = ScriptedOutcome()
         conditions = Conditions(outcome_of=lambda job: self.scripted)
         super().__init__(catalog_of([("ml.c5.xlarge", 1)]), conditions, lambda job: PASSING)
-        self.machines.restart = lambda run_id: None
-        self.log, self._capsys = io.StringIO(), capsys
-
-    def call(self, step, event):
-        handler = import_module(f"seatrial.handlers.{step}").handler
-        return json.loads(json.dumps(handler(event, SimpleNamespace(aws_request_id="request"))))
+        self.executions.restart = lambda run_id: None
+        self.call = self.functions.invoke
 
     def open_case(self):
         detail = {"action-type": "PUSH", "result": "SUCCESS", "repository-name": REPOSITORY}
@@ -37,11 +29,14 @@ class Functions(World):
         return run | {"case_id": case_id, "turn": 0}
 
     def lines(self):
-        return [json.loads(line) for line in self.log.getvalue().splitlines()]
+        return [line for line in self._written() if "_aws" not in line]
+
+    def _written(self):
+        return [json.loads(line) for line in self.functions.log.getvalue().splitlines()]
 
     def counts(self):
         counted = {}
-        for blob in map(json.loads, self._capsys.readouterr().out.splitlines()):
+        for blob in [line for line in self._written() if "_aws" in line]:
             [group] = blob["_aws"]["CloudWatchMetrics"]
             assert (group["Namespace"], group["Dimensions"]) == ("Seatrial", [["Gate"]])
             counted |= {metric["Name"]: sum(blob[metric["Name"]]) for metric in group["Metrics"]}
@@ -49,11 +44,8 @@ class Functions(World):
 
 
 @pytest.fixture
-def functions(monkeypatch, capsys):
-    functions = Functions(capsys)
-    monkeypatch.setattr(deployment, "services", lambda: functions.services)
-    monkeypatch.setattr(observed.logger.registered_handler, "stream", functions.log)
-    return functions
+def functions():
+    return Functions()
 
 
 def test_a_case_goes_from_a_push_to_a_verdict(functions):

@@ -3,13 +3,13 @@ from functools import partial
 
 import pytest
 
-from benchmarks.world.clock import VirtualClock
-from benchmarks.world.images import MemoryImages
 from seatrial.aws.images import EcrImages
 from seatrial.domain.errors import Refused
 from seatrial.domain.image import ImageRef, Replica
 from seatrial.domain.timings import OFFLINE_TIMINGS
 from seatrial.offline.images import StandInImage
+from seatrial.testing.clock import VirtualClock
+from seatrial.testing.images import MemoryImages
 from tests.ports.builders import unique
 
 HOME, AWAY = "us-west-2", "us-east-1"

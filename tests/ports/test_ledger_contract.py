@@ -1,23 +1,38 @@
 from dataclasses import replace
 from itertools import islice
 
+import boto3
 import pytest
 
-from benchmarks.world.store import MemoryStore
 from seatrial.domain.attempt import Attempt, AttemptState, Outcome
 from seatrial.domain.capacity import Hint, HintKind
 from seatrial.domain.errors import Conflict, OverBudget
 from seatrial.domain.rows import Balance, Charge
 from seatrial.domain.run import Run
 from seatrial.store.dynamodb import DynamoStore
+from seatrial.testing.store import MemoryStore
 from tests.ports.builders import attempt, create_table, run
 
 
-@pytest.fixture
-def store(emulator_or_none):
-    if emulator_or_none is None:
+@pytest.fixture(scope="module")
+def moto_client():
+    """A second opinion on DynamoDB, served by a thread of this process."""
+    from moto.server import ThreadedMotoServer  # slow to import
+
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield boto3.client("dynamodb", endpoint_url=f"http://127.0.0.1:{server.get_host_and_port()[1]}")
+    server.stop()
+
+
+@pytest.fixture(params=["memory", "moto", pytest.param("emulator", marks=pytest.mark.emulator)])
+def store(request):
+    if request.param == "memory":
         return MemoryStore()
-    client = emulator_or_none.client("dynamodb")
+    if request.param == "moto":
+        client = request.getfixturevalue("moto_client")
+    else:
+        client = request.getfixturevalue("emulator").client("dynamodb")
     return DynamoStore(client, create_table(client))
 
 

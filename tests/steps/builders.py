@@ -3,8 +3,6 @@
 import json
 from dataclasses import replace
 
-from benchmarks.world.artifacts import JobOutputs
-from benchmarks.world.world import REGIONS, World, settings_for
 from seatrial.domain.attempt import Attempt
 from seatrial.domain.run import Run
 from seatrial.domain.verdict import RanOn
@@ -14,6 +12,9 @@ from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.planning.project import load_project
 from seatrial.store.results import read_result
+from seatrial.testing.artifacts import JobOutputs
+from seatrial.testing.catalogs import REGIONS, settings_for
+from seatrial.testing.simulator import Simulator
 from seatrial.workflow.control import control
 from tests.suites.builders import suite_text, write_project
 
@@ -50,7 +51,7 @@ def everywhere(outcome):
     return dict.fromkeys(REGIONS, outcome)
 
 
-class Bench(World):
+class Bench(Simulator):
     def __init__(self, catalog, scenario=None, *, ran_on="aws", **conditions):
         self.ending_of = lambda job: Ending()
         self.outputs_of = lambda job: DONE
@@ -105,7 +106,7 @@ class Bench(World):
     def is_clean(self):
         reserved = any(balance.reserved for balance in self.store.counters.values())
         left = self.sagemaker.live_jobs() or self.sagemaker.pipelines()
-        return not (left or reserved or self.store.open_rows(Attempt) or self.machines.errors)
+        return not (left or reserved or self.store.open_rows(Attempt) or self.errors)
 
 
 def story(case):

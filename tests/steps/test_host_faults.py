@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.world.artifacts import JobOutputs
 from seatrial.offline.sagemaker.job import INTERNAL_ERROR
 from seatrial.offline.sagemaker.simulated import Ending
 from seatrial.report import wording
+from seatrial.testing.artifacts import JobOutputs
 from tests.steps.builders import CRASH, DONE, HOME, SECOND, THIRD, Bench, project, story
 
 ECC = "RuntimeError: CUDA error: uncorrectable ECC error encountered"

@@ -24,7 +24,7 @@ def event(bench, **changes):
 
 
 def test_a_push_starts_a_run(bench):
-    assert intake(bench.services, event(bench)) in bench.machines.runs
+    assert intake(bench.services, event(bench)) in bench.executions.runs
 
 
 @pytest.mark.parametrize(

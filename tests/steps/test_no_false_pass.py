@@ -2,15 +2,16 @@
 
 import random
 from collections import defaultdict
+from functools import partial
 
 import pytest
 
-from benchmarks.chaos.passes import PassAudit
-from benchmarks.chaos.removals import MENDS, without_mend
-from benchmarks.chaos.truth import case_of, digest_of
 from seatrial.domain.image import ImageRef
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending
+from seatrial.testing.faults.pass_audit import PassAudit
+from seatrial.testing.faults.random_jobs import case_of, digest_of
+from seatrial.testing.faults.safeguards import REPLACEMENTS, without_safeguard
 from seatrial.workflow.shared.commands import Cancel, Rerun, Start, Waive
 from seatrial.workflow.sweep import sweep
 from tests.steps.builders import CRASH, REPOSITORY, Bench, project
@@ -110,7 +111,8 @@ class History:
         self.labels_of[digest] = self.labels[content]
         self.ever_tagged[digest].add(tag)
         for _ in range(self.rng.choice((0, 1, 1, 1, 2))):  # lost, delivered or doubled
-            self.bench.push_event(REPOSITORY, tag, digest, self.rng.choice((0, 0, 200)))
+            event = partial(self.bench.push_event, REPOSITORY, tag, digest)
+            self.bench.clock.after(self.rng.choice((0, 0, 200)), event)
 
     def deploy(self):
         self.deployed.append(self.rng.randrange(len(self.catalogs)))
@@ -165,7 +167,7 @@ def test_no_history_gives_a_false_pass(catalogs):
     assert sum(audit.passes for audit in audits.values()) > 3 * len(SEEDS)
 
 
-@pytest.mark.parametrize("mend", MENDS)
-def test_some_history_does_when_a_safeguard_is_taken_out(catalogs, mend):
-    with without_mend(mend):
+@pytest.mark.parametrize("safeguard", REPLACEMENTS)
+def test_some_history_does_when_a_safeguard_is_taken_out(catalogs, safeguard):
+    with without_safeguard(safeguard):
         assert any(History(seed, catalogs).play().violations for seed in SEEDS)

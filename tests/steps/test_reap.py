@@ -13,8 +13,8 @@ def bench(tmp_path):
 
 def abort(bench, run_id, *, event_is_lost=False):
     if event_is_lost:
-        bench.machines.on_end = lambda execution: None
-    bench.machines.abort(bench.machines.runs[run_id])
+        bench.events.delays_of = lambda event: ()
+    bench.machines.stop(bench.executions.runs[run_id])
 
 
 def test_an_abort_stops_the_job_at_once_and_the_next_turn_closes_its_row(bench):

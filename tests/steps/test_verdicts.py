@@ -2,10 +2,10 @@
 
 import pytest
 
-from benchmarks.world.artifacts import JobOutputs
 from seatrial.domain.errors import Unavailable
 from seatrial.domain.image import ImageRef
 from seatrial.offline.sagemaker.simulated import Ending
+from seatrial.testing.artifacts import JobOutputs
 from seatrial.workflow.launch import launch
 from seatrial.workflow.record import record
 from seatrial.workflow.shared.commands import Start
@@ -93,7 +93,7 @@ def test_a_case_with_a_verdict_keeps_it_and_launches_nothing(tmp_path):
     result = bench.run()
     assert record(bench.services, result.run_id, "ours/one", "a late error") == "passed"
     assert launch(bench.services, result.run_id, "ours/one", 0)["move"] == "record"
-    bench.machines.restart(result.run_id)
+    bench.executions.restart(result.run_id)
     assert bench.finish() == result
     assert len(bench.sagemaker.jobs()) == len(bench.announcer.results) == 1
 

@@ -1,4 +1,4 @@
-"""Takes a safeguard away, to show that the fault runs notice."""
+"""Removes one of the gate's safeguards, to show that the audits notice."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -16,8 +16,8 @@ from seatrial.workflow.shared.services import Services
 Safeguard = Literal[
     "write-ahead", "reaper", "undecided-cases", "worst-tag", "covered-tags", "waived-verdict"
 ]
-# For each of these, the function that holds it and what takes that function's place.
-MENDS: dict[Safeguard, tuple[str, Callable[..., object]]] = {
+# The function that implements a safeguard, and what replaces it.
+REPLACEMENTS: dict[Safeguard, tuple[str, Callable[..., object]]] = {
     "undecided-cases": ("seatrial.planning.select._why_undecided", lambda *_: ""),
     "worst-tag": ("seatrial.workflow.shared.digests._worst_first", lambda each: each.tag),
     "covered-tags": ("seatrial.workflow.shared.digests._is_alias", lambda *_: True),
@@ -28,8 +28,8 @@ MENDS: dict[Safeguard, tuple[str, Callable[..., object]]] = {
 }
 
 
-def without_mend(safeguard: Safeguard | None) -> AbstractContextManager[object]:
-    return patch(*MENDS[safeguard]) if safeguard in MENDS else nullcontext()
+def without_safeguard(safeguard: Safeguard | None) -> AbstractContextManager[object]:
+    return patch(*REPLACEMENTS[safeguard]) if safeguard in REPLACEMENTS else nullcontext()
 
 
 class _Overridden:
@@ -42,7 +42,7 @@ class _Overridden:
 
 
 def write_after_create(services: Services) -> Services:
-    """A gate that creates a job first, and writes the attempt's row when the call has returned."""
+    """Services that hold back a new attempt's row until its create call has returned."""
     held: dict[str, Callable[[], None]] = {}
 
     def commit(*rows: Row, charges: Sequence[Charge] = ()) -> None:

@@ -1,27 +1,27 @@
-"""What SageMaker does with each request, and what each image really is. No step can see this."""
+"""Draws how each job really behaves. Steps cannot see this; the audit compares verdicts with it."""
 
 import random
 from math import inf
 from typing import Literal
 
-from benchmarks.world.artifacts import JobOutputs
 from seatrial.domain.job import Job
 from seatrial.offline.sagemaker.job import INTERNAL_ERROR, TrainingJob
 from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
 from seatrial.offline.sagemaker.scripted import OUTCOME_NAMES, ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
+from seatrial.testing.artifacts import JobOutputs
 
 Behaviour = Literal["sound", "crashes", "silent", "hangs", "cut short", "bad host"]
 DEFECTS: tuple[Behaviour, ...] = ("crashes", "silent", "hangs")
-_WHOLE = JobOutputs({f"model/rank-{rank}.json": b"{}" for rank in range(2)})
-_NOTHING = JobOutputs()
-_ON_A_BAD_HOST = JobOutputs(_WHOLE.files, ("CUDA error: uncorrectable ECC error encountered",))
+_ALL_FILES = JobOutputs({f"model/rank-{rank}.json": b"{}" for rank in range(2)})
+_NO_FILES = JobOutputs()
+_ON_A_BAD_HOST = JobOutputs(_ALL_FILES.files, ("CUDA error: uncorrectable ECC error encountered",))
 
 
-class Truth:
+class RandomJobs:
     def __init__(self, rng: random.Random) -> None:
         self._rng = rng
-        self._trouble = rng.choice((0.0, 0.2, 0.5, 0.9))  # the share of requests that go badly
+        self._trouble_rate = rng.choice((0.0, 0.2, 0.5, 0.9))  # the share of requests that go badly
         self._defect_rates: dict[tuple[str, str], float] = {}
         self.behaviours: dict[tuple[str, str], Behaviour] = {}  # by region and job
         self.conditions = Conditions(
@@ -43,10 +43,12 @@ class Truth:
         behaviour = self.behaviours.get((job.region, job.name))
         if behaviour == "bad host":
             return _ON_A_BAD_HOST
-        return _NOTHING if behaviour in (None, "crashes", "silent") else _WHOLE
+        return _NO_FILES if behaviour in (None, "crashes", "silent") else _ALL_FILES
 
     def _scripted(self, job: TrainingJob) -> ScriptedOutcome:
-        outcome = self._rng.choice(OUTCOME_NAMES) if self._rng.random() < self._trouble else "ok"
+        outcome = (
+            self._rng.choice(OUTCOME_NAMES) if self._rng.random() < self._trouble_rate else "ok"
+        )
         return ScriptedOutcome(
             outcome, wait=self._rng.uniform(*self._rng.choice(((0, 40), (0, 400))))
         )

@@ -1,4 +1,4 @@
-"""The results table, in memory. Like DynamoDB for days on end, it keeps rows that have expired."""
+"""The results table, in memory. It keeps expired rows, as DynamoDB may for days."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,8 +13,8 @@ class MemoryStore:
     def __init__(self) -> None:
         self._groups: defaultdict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
         self._open: defaultdict[str, dict[tuple[str, str], Any]] = defaultdict(dict)
-        # Most reads repeat the one before. By group and prefix, until the group is written.
-        self._found: defaultdict[tuple[str, str], dict[str, list[Any]]] = defaultdict(dict)
+        # Results of `rows`, by group and prefix, since most queries repeat the one before.
+        self._cached: defaultdict[tuple[str, str], dict[str, list[Any]]] = defaultdict(dict)
         self.counters: dict[str, Balance] = {}
 
     def get(self, kind: type[R], group: str, name: str) -> R | None:
@@ -23,7 +23,7 @@ class MemoryStore:
 
     def rows(self, kind: type[R], group: str, prefix: str = "") -> list[R]:
         rows = self._groups[kind.kind, group]
-        found = self._found[kind.kind, group]
+        found = self._cached[kind.kind, group]
         if prefix not in found:
             found[prefix] = [rows[name] for name in sorted(rows) if name.startswith(prefix)]
         return list(found[prefix])
@@ -36,7 +36,7 @@ class MemoryStore:
         return iter(sorted(listed, key=lambda row: row.listed_at or 0, reverse=True))
 
     def all(self, kind: type[R]) -> list[R]:
-        """Every row of a kind. No step can ask this of the real table."""
+        """Every row of a kind, for tests. The real store has no such query."""
         groups = (rows for (name, _), rows in self._groups.items() if name == kind.kind)
         return [row for rows in groups for row in rows.values()]
 
@@ -58,7 +58,7 @@ class MemoryStore:
     def delete(self, row: Row) -> None:
         group, name = row.key
         self._groups[row.kind, group].pop(name, None)
-        self._forget_reads(row.kind, group, name)
+        self._invalidate(row.kind, group, name)
         self._open[row.kind].pop(row.key, None)
 
     def balance(self, counter: str) -> Balance:
@@ -67,14 +67,14 @@ class MemoryStore:
     def _store(self, row: Row) -> None:
         group, name = key = row.key
         self._groups[row.kind, group][name] = row
-        self._forget_reads(row.kind, group, name)
+        self._invalidate(row.kind, group, name)
         if row.is_open:
             self._open[row.kind][key] = row
         else:
             self._open[row.kind].pop(key, None)
 
-    def _forget_reads(self, kind: str, group: str, name: str) -> None:
-        found = self._found[kind, group]
+    def _invalidate(self, kind: str, group: str, name: str) -> None:
+        found = self._cached[kind, group]
         for prefix in [prefix for prefix in found if name.startswith(prefix)]:
             del found[prefix]
 
@@ -93,7 +93,7 @@ class MemoryStore:
 
 
 def _revised(row: Row) -> Row:
-    """What `dataclasses.replace` would give, in a tenth of the time."""
+    """The row with its next revision. `dataclasses.replace` would take ten times as long."""
     revised = object.__new__(type(row))
     revised.__dict__.update(row.__dict__, revision=row.revision + 1)
     return revised

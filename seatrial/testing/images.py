@@ -13,7 +13,7 @@ class MemoryImages:
         self._clock = clock
         self._records: dict[tuple[str, str], ImageRecord] = {}
         self._tags: dict[tuple[str, str], str] = {}
-        self.replica_delays: dict[str, float | None] = {}  # by region; None is never
+        self.replica_delays: dict[str, float | None] = {}  # by region; None if it never arrives
         self.immutable: set[str] = set()  # repositories whose tags cannot move
 
     def push(

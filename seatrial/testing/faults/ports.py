@@ -1,4 +1,4 @@
-"""Puts the faults between the steps and the world."""
+"""Wraps the ports, so that every call that a step makes can go wrong."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,12 +7,12 @@ from typing import Any, cast
 
 from botocore.exceptions import ReadTimeoutError
 
-from benchmarks.chaos.faults import Call, Faults
-from benchmarks.world.world import World
 from seatrial.aws.workloads import SageMakerWorkloads
 from seatrial.domain.errors import Unavailable
 from seatrial.offline.sagemaker import errors
 from seatrial.offline.sagemaker.paging import Paginating
+from seatrial.testing.faults.injector import Call, FaultInjector
+from seatrial.testing.simulator import Simulator
 from seatrial.workflow.shared.services import Services
 
 _LONGEST_LAG = 20  # seconds by which an eventually consistent read is behind
@@ -21,9 +21,9 @@ _WRITES_THAT_LAND_LATE = ("commit", "put", "start", "tag")
 
 
 class _Faulty:
-    """Stands for any object, and sends each call of its methods through `Faults`."""
+    """A proxy that sends each method call through the fault injector."""
 
-    def __init__(self, real: object, faults: Faults) -> None:
+    def __init__(self, real: object, faults: FaultInjector) -> None:
         self._real = real
         self._faults = faults
         self._earlier: dict[str, tuple[float, Callable[[], Any]]] = {}
@@ -42,7 +42,7 @@ class _Faulty:
         raise NotImplementedError
 
     def _lagging(self, key: str, run: Callable[[], Any]) -> tuple[Callable[[], Any], Any]:
-        """The read, which now remembers its answer, and a recent earlier answer if there is one."""
+        """Wraps a read to remember its answer. Also returns a replay of a recent one, or None."""
         now = self._faults.clock.now()
         at, earlier = self._earlier.get(key, (0.0, None))
 
@@ -73,11 +73,11 @@ def _region_of(method: str, args: tuple[Any, ...]) -> str | None:
 
 
 class _FaultySageMaker(_Faulty, Paginating):
-    """Below the adapter, so that a fault can fall between a pipeline's calls."""
+    """Wraps the client, not the port, so that a fault can fall between a pipeline's calls."""
 
-    def __init__(self, world: World, region: str, faults: Faults) -> None:
-        super().__init__(world.sagemaker.client(region), faults)
-        self._world = world
+    def __init__(self, sim: Simulator, region: str, faults: FaultInjector) -> None:
+        super().__init__(sim.sagemaker.client(region), faults)
+        self._sim = sim
         self._region = region
 
     def _call(self, name: str, run: "partial[Any]") -> Call:
@@ -97,7 +97,7 @@ class _FaultySageMaker(_Faulty, Paginating):
         return replace(call, run=remembering, stale=earlier or self._not_yet_visible(name, subject))
 
     def _not_yet_visible(self, name: str, subject: str) -> Callable[[], Any] | None:
-        job = self._world.sagemaker.job(self._region, subject)
+        job = self._sim.sagemaker.job(self._region, subject)
         if job is None or self._faults.clock.now() - job.created_at > _LONGEST_LAG:
             return None
 
@@ -107,10 +107,10 @@ class _FaultySageMaker(_Faulty, Paginating):
         return not_found
 
 
-def faulty_services(world: World, faults: Faults) -> Services:
-    services = world.services
+def faulty_services(sim: Simulator, faults: FaultInjector) -> Services:
+    services = sim.services
     clients = {
-        region: _FaultySageMaker(world, region, faults) for region in services.settings.regions
+        region: _FaultySageMaker(sim, region, faults) for region in services.settings.regions
     }
     ports = ("store", "images", "artifacts", "executions", "announcer")
     wrapped = {port: cast(Any, _FaultyPort(getattr(services, port), faults)) for port in ports}

@@ -9,9 +9,9 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any, get_args
 
-from benchmarks.chaos.removals import Safeguard
-from benchmarks.chaos.trial import Report, Trial
-from benchmarks.world.clock import EPOCH
+from seatrial.testing.clock import EPOCH
+from seatrial.testing.faults.safeguards import Safeguard
+from seatrial.testing.faults.trial import FaultTrial, Report
 
 _SEEDS_SHOWN = 10
 
@@ -43,7 +43,7 @@ def main() -> int:
 
 def _run(seed: int, without: Safeguard | None) -> Report:
     logging.disable()
-    return Trial(seed, without).run()
+    return FaultTrial(seed, without).run()
 
 
 def _summarize(reports: list[Report]) -> dict[str, Any]:
@@ -61,18 +61,17 @@ def _summarize(reports: list[Report]) -> dict[str, Any]:
 
 
 def _replay(seed: int, without: Safeguard | None) -> int:
+    terminal = sys.stdout  # while a handler runs, standard output is its log
+
     def trace(line: str) -> None:
-        print(f"{trial.world.clock.now() - EPOCH:9.1f}  {line}")
+        print(f"{trial.sim.clock.now() - EPOCH:9.1f}  {line}", file=terminal)
 
     class Tracer(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             trace(record.getMessage())
 
-    trial = Trial(seed, without, trace)
-    steps = logging.getLogger("seatrial")
-    steps.addHandler(Tracer())
-    steps.setLevel(logging.INFO)
-    steps.propagate = False
+    trial = FaultTrial(seed, without, trace)
+    logging.getLogger("seatrial").addHandler(Tracer())
     violations = trial.run().violations
     print(*(violations or ["No rule was broken."]), sep="\n")
     return 1 if violations else 0

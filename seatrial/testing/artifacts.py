@@ -15,10 +15,10 @@ from seatrial.domain.job import Job
 
 @dataclass(frozen=True)
 class JobOutputs:
-    """What a job leaves. Files are named as in a suite: `model/…` or `output/…`."""
+    """What a job leaves behind. Files are named as in a suite: `model/…` or `output/…`."""
 
     files: Mapping[str, bytes] = field(default_factory=dict)
-    logs: tuple[str, ...] = ("the job started",)  # no line at all is a log that has not arrived
+    logs: tuple[str, ...] = ("the job started",)  # empty if the log has not arrived yet
     checkpoints: tuple[str, ...] = ()
 
     @cached_property

@@ -1,16 +1,16 @@
-"""Holds every announced, promoted or checked pass to the cases that might apply to its tags.
+"""Checks that every pass that is announced, promoted or reported covers all cases that might apply.
 
-It shares no logic with the gate: which cases might apply is told by whoever wrote the rules.
+It shares no logic with the gate: the caller says which cases might apply to a tag.
 """
 
 from collections.abc import Callable, Collection, Iterable
 
-from benchmarks.world.world import World
 from seatrial.domain.image import ImageRef
 from seatrial.domain.result import Result
 from seatrial.domain.run import CaseRun
 from seatrial.domain.verdict import Verdict
 from seatrial.store.results import read_result
+from seatrial.testing.simulator import Simulator
 from seatrial.workflow.control import control
 from seatrial.workflow.shared.commands import Find, Waive
 
@@ -19,40 +19,44 @@ MightApply = Callable[[str, str], Collection[str]]
 
 
 class PassAudit:
-    """`grace` is how long a step may take between reading a pass and telling of it."""
+    """`grace` is how many seconds a step may take between reading a pass and announcing it."""
 
-    def __init__(self, world: World, might_apply: MightApply, grace: float = 0) -> None:
-        self._world, self._might_apply, self._grace = world, might_apply, grace
-        self._services = world.services  # before any fault is put in its way
+    def __init__(self, sim: Simulator, might_apply: MightApply, grace: float = 0) -> None:
+        self._sim, self._might_apply, self._grace = sim, might_apply, grace
+        self._services = sim.services  # taken before faults are injected
         self._waivers: list[tuple[str, str, Verdict, float]] = []
         self.violations: list[str] = []
         self.passes = 0
-        self._announce = world.announcer.announce
-        vars(world.announcer)["announce"] = self._watched_announce
+        self._announce = sim.announcer.announce
+        vars(sim.announcer)["announce"] = self._watched_announce
 
     def waiving(self, digest: str, command: Waive) -> None:
-        """Call it just before the gate gets the command."""
-        seen = self._verdict(digest, command.case_id, self._world.clock.now())
+        """Records a waiver. Call it just before the gate gets the command."""
+        seen = self._verdict(digest, command.case_id, self._sim.clock.now())
         given_for = Verdict.FAILED if seen is Verdict.FAILED else Verdict.INCONCLUSIVE
         self._waivers.append((digest, command.case_id, given_for, command.until))
 
     def promoted(self, digest: str, tag: str) -> None:
-        self._hold("a promotion", digest, [tag], self._might_apply, self._grace, waivable=False)
+        self._require_passes(
+            "a promotion", digest, [tag], self._might_apply, self._grace, waivable=False
+        )
 
     def check(self, ref: ImageRef, tags: Iterable[str], might_apply: MightApply) -> None:
-        """Asks what `seatrial check` asks. `tags` are those that a pass would vouch for."""
+        """Audits the answer of `seatrial check`. `tags` are those that a pass would cover."""
         run_id = control(self._services, Find(image=ref)).run_id
         result = run_id and read_result(self._services.store, run_id, self._services.clock.now())
         if result and result.standing is Verdict.PASSED:
-            self._hold("check", result.image.digest or "", tags, might_apply, 0)
+            self._require_passes("check", result.image.digest or "", tags, might_apply, 0)
 
     def _watched_announce(self, result: Result) -> None:
         if result.standing is Verdict.PASSED and not result.partial:
             image = result.image
-            self._hold("an event", image.digest or "", image.tags, self._might_apply, self._grace)
+            self._require_passes(
+                "an event", image.digest or "", image.tags, self._might_apply, self._grace
+            )
         self._announce(result)
 
-    def _hold(
+    def _require_passes(
         self,
         what: str,
         digest: str,
@@ -63,7 +67,7 @@ class PassAudit:
         waivable: bool = True,
     ) -> None:
         self.passes += 1
-        read_at = self._world.clock.now() - grace
+        read_at = self._sim.clock.now() - grace
         waived = {w[:3] for w in self._waivers if waivable and w[3] > read_at}
         for tag in tags:
             for case_id in might_apply(digest, tag):
@@ -74,10 +78,10 @@ class PassAudit:
                     )
 
     def _verdict(self, digest: str, case_id: str, failures_until: float) -> Verdict:
-        """Of all runs of the digest together: a failure sticks, and otherwise one pass will do."""
+        """A case's verdict over all runs of a digest: a failure sticks, else one pass will do."""
         rows = [
             row
-            for row in self._world.store.all(CaseRun)
+            for row in self._sim.store.all(CaseRun)
             if (row.image.digest, row.definition.id) == (digest, case_id)
         ]
         failed_at = [row.ended_at or 0 for row in rows if row.verdict is Verdict.FAILED]

@@ -1,4 +1,4 @@
-"""Runs a case's real request straight on hosts, with no emulator between."""
+"""Runs a case's real job request on local hosts, without the emulator."""
 
 import io
 import tarfile
@@ -11,7 +11,6 @@ from threading import Event
 from types import SimpleNamespace
 from typing import IO, Literal, cast
 
-from benchmarks.world.world import settings_for
 from seatrial.aws.job_request import job_arguments, sdk_parts
 from seatrial.aws.launchers import CODE_CHANNEL, DRIVERS_CHANNEL
 from seatrial.domain.case import Case
@@ -20,13 +19,14 @@ from seatrial.domain.job import Job, JobRequest, Workload
 from seatrial.offline.hosts import HostJob, Hosts, JobResult, RunningJob
 from seatrial.offline.sagemaker.host_job import host_job
 from seatrial.offline.sagemaker.job import TrainingJob
+from seatrial.testing.catalogs import settings_for
 
 REGION = "us-west-2"
 SETTINGS = settings_for((REGION,))
 _LONGEST_FAILURE_REASON = 1024
 
 interrupted = Event()
-"""Set by a main thread to end the jobs of the others, which Ctrl-C does not reach."""
+"""Set by the main thread to end the jobs of other threads, which Ctrl-C does not reach."""
 
 
 @dataclass(frozen=True)

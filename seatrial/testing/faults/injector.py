@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchmarks.world.clock import VirtualClock
-from benchmarks.world.machines import Crash
+from seatrial.testing.clock import VirtualClock
+from seatrial.testing.errors import Crash
 
 _KINDS = (
     "crash before",
@@ -18,7 +18,7 @@ _KINDS = (
     "stale read",
     "stall",
 )
-# A call can land until its Lambda times out (60 s), and a step's stalls stay within that too.
+# Seconds. A late call lands within Launch's timeout of 60, even after three stalls.
 _LATEST_LANDING = 30
 _LONGEST_STALL = 8
 _STALLS_IN_A_MINUTE = 3
@@ -36,18 +36,18 @@ class Call:
 
 
 @dataclass
-class Faults:
+class FaultInjector:
     clock: VirtualClock
     rng: random.Random
     rate: float  # the share of calls that go wrong
-    calm_at: float  # when they stop doing so
+    calm_at: float  # when faults end
     outages: dict[str, tuple[float, float]]  # by region: from, until
     trace: Callable[[str], None]
     injected: Counter[str] = field(default_factory=Counter)
     _stalls: list[float] = field(default_factory=list)
 
     def is_down(self, region: str | None, since: float | None = None) -> bool:
-        """Now, or at any time since then."""
+        """Whether a region is down now or, with `since`, was at any time since then."""
         if region is None or region not in self.outages:
             return False
         start, end = self.outages[region]
@@ -55,7 +55,7 @@ class Faults:
         return start <= now and (now if since is None else since) < end
 
     def strikes(self, kind: str, what: str, chance: float) -> bool:
-        """For faults that are not those of one call."""
+        """Draws whether a fault happens that is not a call's, such as a lost event."""
         if self.clock.now() >= self.calm_at or self.rng.random() >= chance:
             return False
         self._inject(kind, what)
@@ -92,12 +92,14 @@ class Faults:
             case "stall":
                 # Other steps run in the gap between this one's reads and its writes.
                 self._stalls.append(self.clock.now())
-                self.clock.run(self.rng.uniform(0, _LONGEST_STALL))
+                self.clock.sleep(self.rng.uniform(0, _LONGEST_STALL))
                 return call.run()
             case "late landing":
-                self.clock.after(self.rng.uniform(0, _LATEST_LANDING), lambda: _unheard(call))
+                self.clock.after(
+                    self.rng.uniform(0, _LATEST_LANDING), lambda: _run_and_drop_response(call)
+                )
             case _:
-                _unheard(call)
+                _run_and_drop_response(call)
         raise Crash(call.name) if kind == "crash after" else call.no_answer()
 
     def _inject(self, kind: str, what: str) -> None:
@@ -105,8 +107,8 @@ class Faults:
         self.trace(f"FAULT {kind}: {what}")
 
 
-def _unheard(call: Call) -> None:
-    """The call is made, and nobody hears its answer, be it yes or no."""
+def _run_and_drop_response(call: Call) -> None:
+    """Makes a call, and drops its result or its error."""
     try:
         call.run()
     except Exception:

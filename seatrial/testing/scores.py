@@ -1,4 +1,4 @@
-"""What a policy achieved, and the rows of the table."""
+"""Time to a verdict and wasted money, for one trial and pooled over several."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TypedDict
 
-from benchmarks.failover.trial import HORIZON, MINUTE
 from seatrial.config.prices import hourly_price
 from seatrial.offline.sagemaker.job import TrainingJob
+from seatrial.testing.outages import HORIZON, MINUTE
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Row(TypedDict):
 
 
 def score(seconds: list[float], jobs: Iterable[TrainingJob], judged: Collection[str]) -> Score:
-    """Money is counted from SageMaker's own record, whatever the policy believes."""
+    """Scores a trial from SageMaker's own record. A job that is not `judged` is waste."""
     costs = {job.name: _cost(job) for job in jobs}
     wasted = sum(cost for name, cost in costs.items() if name not in judged)
     return Score(seconds, sum(costs.values()), wasted)

@@ -1,6 +1,6 @@
-"""The model: what is pushed, when capacity is out, and how SageMaker answers.
+"""A seeded model of capacity: when images are pushed, and when each region has an outage.
 
-Every policy meets the same trial, and none but `bound` may look at it.
+The failover benchmark gives every policy the same trial. Only its `bound` may look inside.
 """
 
 import math
@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from itertools import accumulate
 from random import Random
 
-from benchmarks.world.clock import EPOCH
-from benchmarks.world.world import REGIONS
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
+from seatrial.testing.catalogs import REGIONS
+from seatrial.testing.clock import EPOCH
 
 MINUTE = 60
 CASES = 2 * (
@@ -51,7 +51,7 @@ PROFILES = {
 
 
 class Pool:
-    """One instance type in one region."""
+    """The outages of one instance type in one region."""
 
     def __init__(self, random: Random, uptime: float) -> None:
         mean_outage = _OUTAGE_MEDIAN * math.exp(_OUTAGE_SIGMA**2 / 2)
@@ -84,7 +84,7 @@ class Trial:
         }
 
     def conditions(self, whose: Callable[[TrainingJob], tuple[int, int]]) -> Conditions:
-        """`whose` tells a job's push and case, by their numbers."""
+        """SageMaker's behaviour in this trial. `whose` gives a job's push and case numbers."""
         draws: Counter[tuple[int, int, str]] = Counter()
 
         def outcome_of(job: TrainingJob) -> ScriptedOutcome:
@@ -104,7 +104,7 @@ class Trial:
         )
 
     def earliest_start(self, push: int, case: int) -> float:
-        """Of a request that was sent to every region at the moment of the push."""
+        """When a case would start if it were requested in every region at the push."""
         return min(
             self._pools[CASES[case][0], region].up_at(self.push_times[push])
             + self._pending(push, case, region, 1)

@@ -1,1 +1,0 @@
-"""A deployment in memory and in virtual time, around the product's own steps."""

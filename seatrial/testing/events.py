@@ -1,0 +1,46 @@
+"""EventBridge, simulated: the template's rules pass events and schedules to the functions."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from seatrial.testing.clock import VirtualClock
+from seatrial.testing.errors import Unsupported
+from seatrial.testing.functions import Functions
+from seatrial.testing.template import Json, Rule
+
+EVENT_SECONDS = 0.5  # assumed, for EventBridge to deliver
+
+
+class Events:
+    def __init__(self, clock: VirtualClock, rules: Sequence[Rule], functions: Functions) -> None:
+        self._clock = clock
+        self._rules = rules
+        self._functions = functions
+        # The extra delay of each delivery of an event. None loses it, and two double it.
+        self.delays_of: Callable[[Json], Iterable[float]] = lambda event: (0,)
+
+    def put(self, source: str, detail_type: str, detail: Json) -> None:
+        event = {"source": source, "detail-type": detail_type, "detail": detail}
+        for rule in self._rules:
+            if rule.pattern and _matches(rule.pattern, event):
+                for delay in self.delays_of(event):
+                    self._functions.invoke_async(rule.function, event, EVENT_SECONDS + delay)
+
+    def start_schedules(self, *only: str) -> None:
+        """Starts every schedule, or those of some functions. `clock.run` then needs a limit."""
+        event = {"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}}
+        for rule in self._rules:
+            if rule.period and (not only or rule.function in only):
+                invoke = partial(self._functions.invoke_async, rule.function, event, EVENT_SECONDS)
+                self._clock.every(rule.period, invoke)
+
+
+def _matches(pattern: Any, value: Any) -> bool:
+    if isinstance(pattern, dict):
+        return isinstance(value, dict) and all(
+            key in value and _matches(each, value[key]) for key, each in pattern.items()
+        )
+    if any(isinstance(each, dict) for each in pattern):
+        raise Unsupported(f"the simulator matches only exact values in events, not {pattern}")
+    return value in pattern

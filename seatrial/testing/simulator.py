@@ -1,0 +1,90 @@
+"""A whole deployed gate, in memory and in virtual time."""
+
+from collections.abc import Callable, Mapping
+
+from seatrial.aws.workloads import SageMakerWorkloads
+from seatrial.config.catalog import Catalog
+from seatrial.domain.job import Job
+from seatrial.domain.result import Result
+from seatrial.domain.settings import Settings
+from seatrial.offline.sagemaker.region import Conditions
+from seatrial.offline.sagemaker.service import SageMaker
+from seatrial.testing.artifacts import JobOutputs, MemoryArtifacts
+from seatrial.testing.catalogs import settings_for
+from seatrial.testing.clock import VirtualClock
+from seatrial.testing.events import Events
+from seatrial.testing.executions import MemoryExecutions
+from seatrial.testing.functions import Functions
+from seatrial.testing.images import MemoryImages
+from seatrial.testing.machines import Machines
+from seatrial.testing.store import MemoryStore
+from seatrial.testing.template import Template, synthesized
+from seatrial.workflow.shared.services import Services
+
+
+class MemoryAnnouncer:
+    def __init__(self) -> None:
+        self.results: list[Result] = []
+
+    def announce(self, result: Result) -> None:
+        self.results.append(result)
+
+
+class Simulator:
+    """Call `push`, then `clock.run()`, and read `announcer.results`, `store` or `sagemaker`.
+
+    `conditions` says how SageMaker treats each job, and `outputs_of` what each job leaves behind.
+    Handlers read `services` on each invocation: replace it to wrap a port.
+    """
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        conditions: Conditions | None = None,
+        outputs_of: Callable[[Job], JobOutputs] = lambda job: JobOutputs(),
+        settings: Settings | None = None,
+        template: Template | None = None,
+    ) -> None:
+        template = template or synthesized()
+        self.catalog = catalog
+        self.clock = clock = VirtualClock()
+        # What a handler or an expression raised, if no retry cured it and no Catch names it.
+        self.errors: list[BaseException] = []
+        self.functions = Functions(clock, template.functions, lambda: self.services, self.errors)
+        self.events = Events(clock, template.rules, self.functions)
+        self.machines = Machines(clock, template.machines, self.functions, self.events, self.errors)
+        self.executions = MemoryExecutions(self.machines, deployed_at=clock.now())
+        self.sagemaker = SageMaker(clock, conditions)
+        self.store = MemoryStore()
+        self.images = MemoryImages(clock)
+        self.artifacts = MemoryArtifacts(outputs_of)
+        self.announcer = MemoryAnnouncer()
+        self.services: Services = Services(
+            settings=settings or settings_for(),
+            catalog=lambda: self.catalog,
+            clock=clock,
+            store=self.store,
+            workloads=SageMakerWorkloads(self.sagemaker.client),
+            images=self.images,
+            artifacts=self.artifacts,
+            executions=self.executions,
+            announcer=self.announcer,
+        )
+
+    def push(
+        self, repository: str, tag: str, content: str = "", labels: Mapping[str, str] | None = None
+    ) -> str:
+        """Stores an image, and raises ECR's event for it. Returns the digest."""
+        digest = self.images.push(repository, tag, content or tag, labels)
+        self.push_event(repository, tag, digest)
+        return digest
+
+    def push_event(self, repository: str, tag: str, digest: str) -> None:
+        detail = {
+            "action-type": "PUSH",
+            "result": "SUCCESS",
+            "repository-name": repository,
+            "image-digest": digest,
+            "image-tag": tag,
+        }
+        self.events.put("aws.ecr", "ECR Image Action", detail)
