@@ -28,14 +28,14 @@ test: setup
 
 # The catalog and the crowd need every core. The containers mostly wait, so the rest runs beside them.
 test-heavy: setup
-	$(BIN)/pytest -m heavy tests/catalog tests/e2e
+	$(BIN)/pytest -m heavy tests/e2e
 	$(MAKE) --jobs 2 --output-sync heavy-containers heavy-rest
 
 heavy-containers: setup
-	$(BIN)/pytest -m heavy tests/hosts
+	$(BIN)/pytest -m heavy tests/contract/offline/hosts
 
 heavy-rest: setup
-	$(BIN)/pytest -m heavy --ignore tests/catalog --ignore tests/e2e --ignore tests/hosts
+	$(BIN)/pytest -m heavy --ignore tests/e2e --ignore tests/contract/offline/hosts
 
 lint: setup
 	$(BIN)/ruff check .

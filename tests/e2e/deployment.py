@@ -12,8 +12,8 @@ from seatrial.offline.variables import ACCOUNT
 from seatrial.planning.project import load_project
 from seatrial.store.dynamodb import DynamoStore
 from seatrial.store.results import read_result
+from tests.e2e.quick_hosts import QuickHosts
 from tests.e2e.waiting import eventually
-from tests.sagemaker.quick_hosts import QuickHosts
 
 CONFIG = Path(__file__).with_name("gate") / "seatrial.yaml"
 HOME, AWAY = "us-west-2", "us-east-1"

@@ -8,7 +8,7 @@ from seatrial.offline.sagemaker.scenario import Scenario
 from seatrial.offline.sagemaker.scripted import OUTCOME_NAMES
 from tests.e2e.deployment import AWAY, HOME, outcomes, result_of
 from tests.e2e.playing import assert_failed_over, played
-from tests.placement.endings import ENDINGS, assert_right, scenario_of
+from tests.unit.scheduling.endings import ENDINGS, assert_right, scenario_of
 
 pytestmark = pytest.mark.emulator
 

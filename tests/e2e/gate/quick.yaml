@@ -1,4 +1,4 @@
-# These jobs start no process: see tests/sagemaker/quick_hosts.py.
+# These jobs start no process: see tests/e2e/quick_hosts.py.
 x-quick: &quick
   source: ./script
   entry_point: train.py

@@ -1,0 +1,139 @@
+from dataclasses import replace
+from itertools import islice
+
+import boto3
+import pytest
+
+from seatrial.domain.attempt import Attempt, AttemptState, Outcome
+from seatrial.domain.capacity import Hint, HintKind
+from seatrial.domain.errors import Conflict, OverBudget
+from seatrial.domain.rows import Balance, Charge
+from seatrial.domain.run import Run
+from seatrial.store.dynamodb import DynamoStore
+from seatrial.testing.store import MemoryStore
+from tests.contract.builders import attempt, create_table, run
+
+
+@pytest.fixture(scope="module")
+def moto_client():
+    """A second opinion on DynamoDB, served by a thread of this process."""
+    from moto.server import ThreadedMotoServer  # slow to import
+
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield boto3.client("dynamodb", endpoint_url=f"http://127.0.0.1:{server.get_host_and_port()[1]}")
+    server.stop()
+
+
+@pytest.fixture(params=["memory", "moto", pytest.param("emulator", marks=pytest.mark.emulator)])
+def store(request):
+    if request.param == "memory":
+        return MemoryStore()
+    if request.param == "moto":
+        client = request.getfixturevalue("moto_client")
+    else:
+        client = request.getfixturevalue("emulator").client("dynamodb")
+    return DynamoStore(client, create_table(client))
+
+
+def stored(store, row):
+    return store.get(type(row), *row.key)
+
+
+def test_each_commit_adds_one_to_the_revision(store):
+    assert stored(store, attempt()) is None
+    store.commit(attempt())
+    assert stored(store, attempt()) == attempt(revision=1)
+    store.commit(attempt(revision=1, detail="changed"))
+    assert stored(store, attempt()) == attempt(revision=2, detail="changed")
+
+
+@pytest.mark.parametrize("revision", [0, 1, 3])
+@pytest.mark.parametrize("others", [(), (attempt(2),)])
+def test_a_stale_row_writes_nothing(store, revision, others):
+    store.commit(attempt())
+    store.commit(attempt(revision=1))
+    with pytest.raises(Conflict):
+        store.commit(*others, attempt(revision=revision, detail="late"))
+    assert store.rows(Attempt, "4f1c9a") == [attempt(revision=2)]
+
+
+def test_a_row_that_was_forgotten_cannot_be_revised(store):
+    store.commit(attempt())
+    store.delete(attempt())
+    store.delete(attempt())
+    with pytest.raises(Conflict):
+        store.commit(attempt(revision=1))
+    assert store.open_rows(Attempt) == []
+
+
+def test_rows_come_by_name_and_only_from_their_group_and_prefix(store):
+    store.commit(attempt(10), attempt(2), attempt(1, "torch/ddp2"), attempt(1, run_id="other"))
+    store.commit(run())
+    found = store.rows(Attempt, "4f1c9a", Attempt.prefix("torch/ddp"))
+    assert [row.number for row in found] == [2, 10]
+    assert len(store.rows(Attempt, "4f1c9a")) == 3
+
+
+def test_rows_go_on_past_a_page(store):
+    for number in range(12):
+        store.commit(attempt(number, detail="x" * 100_000))
+    assert [row.number for row in store.rows(Attempt, "4f1c9a")] == list(range(12))
+
+
+def test_a_row_is_open_until_it_closes(store):
+    store.commit(attempt(1), attempt(2), run())
+    store.commit(attempt(1, revision=1, state=AttemptState.ENDED, outcome=Outcome.COMPLETED))
+    assert store.open_rows(Attempt) == [attempt(2, revision=1)]
+
+
+def test_recent_rows_come_newest_first(store):
+    times = [(7 * step) % 30 + 0.5 for step in range(30)]
+    for time in times:
+        store.commit(run(f"plan{time}", time))
+    assert [row.created_at for row in store.recent(Run)] == sorted(times, reverse=True)
+    assert list(islice(store.recent(Attempt), 1)) == []
+
+
+def test_a_note_replaces_whatever_is_there(store):
+    hint = Hint(instance_type="ml.g5.2xlarge", region="us-east-1", topic=HintKind.SHORTAGE, at=4e9)
+    store.put(hint)
+    store.put(replace(hint, at=5e9))
+    assert store.rows(Hint, "ml.g5.2xlarge") == [replace(hint, at=5e9)]
+
+
+def test_a_purse_can_be_filled_exactly_and_no_further(store):
+    assert store.balance("run") == Balance()
+    store.commit(attempt(1), charges=[Charge("run", 60, limit=100)])
+    store.commit(attempt(1, revision=1), charges=[Charge("run", -60, 25)])
+    store.commit(attempt(2), charges=[Charge("run", 75, limit=100)])
+    with pytest.raises(OverBudget):
+        store.commit(attempt(3), charges=[Charge("run", 1, limit=100)])
+    assert store.balance("run") == Balance(reserved=75, spent=25)
+
+
+def test_a_refusal_names_its_purse_and_writes_nothing(store):
+    charges = [Charge("run", 101, limit=500), Charge("day", 101, limit=100)]
+    with pytest.raises(OverBudget) as refusal:
+        store.commit(attempt(), charges=charges)
+    assert refusal.value.counter == "day"
+    assert (store.balance("run"), store.balance("day")) == (Balance(), Balance())
+    assert stored(store, attempt()) is None
+
+
+def test_charges_to_one_purse_add_up(store):
+    with pytest.raises(OverBudget):
+        store.commit(attempt(), charges=[Charge("run", 60, limit=100)] * 2)
+    store.commit(attempt(), charges=[Charge("run", 120, limit=100), Charge("run", -30, 5)])
+    assert store.balance("run") == Balance(reserved=90, spent=5)
+
+
+def test_a_conflict_outranks_the_budget_and_charges_nothing(store):
+    store.commit(attempt(), charges=[Charge("run", 60, limit=100)])
+    with pytest.raises(Conflict):
+        store.commit(attempt(), charges=[Charge("run", 60, limit=100)])
+    assert store.balance("run") == Balance(reserved=60)
+
+
+def test_an_empty_commit_is_no_error(store):
+    assert store.commit() is None

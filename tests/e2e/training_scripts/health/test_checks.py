@@ -1,0 +1,110 @@
+"""Claims, first use, commands and a job's needs."""
+
+import json
+import platform
+import subprocess
+import sys
+
+import pytest
+
+from tests.e2e.training_scripts.health.builders import SCRIPTS
+
+NEEDS = "needs/check_needs.py"
+
+
+def with_torch(image, cuda):
+    """Enough of PyTorch to tell its build. It fails every use, which these tests leave aside."""
+    files = {
+        "torch/__init__.py": "from . import version\n__version__ = '2.9.1+local'",
+        "torch/version.py": f"cuda = {cuda!r}",
+    }
+    image.install("torch", files, version="2.9.1")
+
+
+def false_claims(image, **claims):
+    found = image.examine(SEATRIAL_CLAIMS=json.dumps({"framework": "pytorch", **claims}))
+    return {name.removeprefix("claim: ") for name in found.failures if name.startswith("claim")}
+
+
+@pytest.mark.parametrize(
+    ("cuda", "claims", "false"),
+    [
+        ("12.8", {"version": "2.9", "cuda": "12.8", "accelerator": "gpu"}, set()),
+        (
+            "12.8",
+            {"version": "2.9.0", "cuda": "12.1", "python": "3.1"},
+            {"version", "cuda", "python"},
+        ),
+        (None, {"accelerator": "gpu", "cuda": "12.8"}, {"accelerator", "cuda"}),
+        (
+            None,
+            {"version": "1.4", "inferred": ["version"], "python": platform.python_version()},
+            set(),
+        ),
+        (None, {"framework": "tensorflow"}, {"framework"}),
+        (None, {"accelerator": "neuron"}, {"accelerator", "framework"}),
+    ],
+)
+def test_claims(image, cuda, claims, false):
+    with_torch(image, cuda)
+    assert false_claims(image, **claims) == false
+
+
+@pytest.mark.parametrize(
+    ("sdk", "false"), [("2.30.0", set()), ("2.29.1", {"neuron"}), ("3.0", set())]
+)
+def test_the_neuron_sdk_is_known_by_its_compiler(image, sdk, false):
+    with_torch(image, None)
+    image.install("torch_xla", "")
+    image.install("neuronx_cc", "", version="2.25.3371.0")
+    assert false_claims(image, accelerator="neuron", version="2.9.0", neuron=sdk) == false
+
+
+def test_a_wrong_answer_on_first_use_fails_unless_the_package_is_ignored(image):
+    wrong = (
+        "class client:\n def __init__(*_, **__): pass\n def generate_presigned_url(*_): return ''"
+    )
+    image.install("boto3", wrong)
+    (detail,) = image.examine().failures.values()
+    assert detail.startswith("boto3 1.0 fails on first use (boto3 signing): AssertionError")
+    assert not image.examine(SEATRIAL_IGNORE_PACKAGES="boto3").failures
+
+
+@pytest.mark.parametrize(("framework", "failures"), [("pytorch", 1), ("tensorflow", 0)])
+def test_torch_compile_is_held_only_against_a_pytorch_image(image, framework, failures):
+    with_torch(image, None)
+    found = image.examine("check_compile.py", SEATRIAL_CLAIMS=json.dumps({"framework": framework}))
+    assert len(found.failures) == failures
+
+
+def test_commands(image):
+    image.command("git", "#!/bin/sh\n")
+    image.command("aws", "#!/build/bin/python\n")
+    image.command("pip", "#!/bin/sh\necho 'No module named pip' >&2; exit 1")
+    image.command("deepspeed", "#!/bin/sh\necho 'RuntimeError: 0 active drivers'; exit 1")
+    (image.folder / "bin/mpirun").symlink_to("/nowhere/orterun")
+    found = image.examine()
+    assert set(found.failures) == {"command aws", "command pip", "command mpirun"}
+    assert "/build/bin/python" in found.failures["command aws"]
+    assert "No module named pip" in found.failures["command pip"]
+    assert "git" in found.passes["commands"]
+
+
+def test_a_jobs_needs_are_met_once_its_requirements_are_installed(image):
+    assert list(image.examine(NEEDS).failures) == ["requirements.txt"]
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--target", image.site]
+    subprocess.run([*pip, "-r", "requirements.txt"], cwd=SCRIPTS / "health/needs", check=True)
+    assert not image.examine(NEEDS).failures
+
+
+@pytest.mark.parametrize(
+    ("variables", "need", "cause"),
+    [
+        ({"PYTHONIOENCODING": "ascii"}, "non-ASCII text", "PYTHONIOENCODING=ascii"),
+        ({"LC_ALL": "C", "PYTHONUTF8": "0"}, "non-ASCII text", "LC_ALL=C"),
+        ({"SSL_CERT_FILE": "/none.pem", "SSL_CERT_DIR": "/none"}, "TLS", "/none.pem"),
+        ({"AWS_CA_BUNDLE": "/none.pem"}, "TLS", "AWS_CA_BUNDLE is /none.pem"),
+    ],
+)
+def test_a_need_that_is_not_met_names_the_setting(image, variables, need, cause):
+    assert cause in image.examine(NEEDS, **variables).failures[need]

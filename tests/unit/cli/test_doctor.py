@@ -1,0 +1,126 @@
+import json
+import shlex
+from types import SimpleNamespace
+
+import pytest
+from botocore.stub import Stubber
+
+from seatrial.aws.account import Account, Quota
+from seatrial.cli.checkup.quotas import ALL_TYPES, check_quotas
+from seatrial.domain.case import Case
+from seatrial.domain.errors import Refused
+from seatrial.offline.images import StandInImage
+from seatrial.report.diagnosis import State
+from tests.unit.cli.builders import fresh, write_project
+
+G5 = "ml.g5.12xlarge for training job usage"
+CASE = Case(id="a/b", accelerator="gpu", instance_type="ml.g5.12xlarge", instance_count=2)
+REGIONS = ("us-west-2", "us-east-1")
+
+
+@pytest.fixture
+def bare(emulator, monkeypatch):
+    """An account that has no gate, with its registry's rules put back afterwards."""
+    from seatrial.offline.variables import offline_variables
+
+    for name, value in offline_variables("us-west-2", emulator.url, emulator.url).items():
+        monkeypatch.setenv(name, value)
+    ecr = emulator.client("ecr")
+    before = ecr.describe_registry().get("replicationConfiguration", {"rules": []})
+    ecr.put_replication_configuration(replicationConfiguration={"rules": []})
+    yield emulator
+    ecr.put_replication_configuration(replicationConfiguration=before)
+
+
+def lines_with(outcome, start):
+    return [line.strip() for line in outcome.out.splitlines() if line.strip().startswith(start)]
+
+
+@pytest.mark.emulator
+def test_a_bare_account_is_told_what_it_lacks_and_the_remedies_work(seatrial, bare, tmp_path):
+    name = fresh("doctor")
+    write_project(tmp_path, repository=name, replication="existing")
+    first = seatrial("doctor")
+    assert first.code == 1
+    assert "cdk bootstrap aws://000000000000/us-east-1" in first.out
+    assert f"aws ecr create-repository --region us-west-2 --repository-name {name}" in first.out
+    assert f"seatrial doctor {name}:TAG" in first.out
+
+    [rule] = map(json.loads, lines_with(first, "{"))
+    bare.client("ecr").put_replication_configuration(replicationConfiguration={"rules": [rule]})
+    bare.push(name, "1.0-gpu", StandInImage(name))
+    [expire] = lines_with(first, "aws ecr put-lifecycle-policy --region us-east-1")
+    assert f"! replicas of {name}: they never expire in us-east-1" in seatrial("doctor").out
+    bare.client("ecr", "us-east-1").put_lifecycle_policy(
+        repositoryName=name, lifecyclePolicyText=shlex.split(expire)[-1]
+    )
+    second = seatrial("doctor").out
+    for said in (f"✓ repository {name}", "✓ replication: to us-east-1", f"✓ replicas of {name}"):
+        assert said in second
+    assert "? quotas in us-west-2" in second
+
+
+@pytest.mark.emulator
+def test_what_would_fail_the_first_deploy_is_a_problem(seatrial, bare, tmp_path):
+    name = fresh("doctor")
+    write_project(tmp_path, repository=name, create="true")
+    sound = seatrial("doctor").out
+    assert f"✓ repository {name}: the next deploy creates it" in sound
+    assert "✓ replication: the deploy sets it up" in sound
+
+    ecr = bare.client("ecr")
+    ecr.create_repository(repositoryName=name)
+    theirs = {"destinations": [{"region": "us-east-1", "registryId": "111111111111"}]}
+    ecr.put_replication_configuration(replicationConfiguration={"rules": [theirs]})
+    outcome = seatrial("doctor")
+    assert f"✗ repository {name}: it exists, so `create: true` will fail" in outcome.out
+    assert "write `replication: existing`, and have their owner add this rule" in outcome.out
+    assert name in lines_with(outcome, "{")[0]
+
+
+def diagnosed(*values):
+    """For each region: its two quotas, None for one that is not listed, or an error."""
+
+    def sagemaker_quotas(region, names):
+        held = values[REGIONS.index(region)]
+        if isinstance(held, Exception):
+            raise held
+        return {
+            n: Quota(f"L-{n[:2]}", v) for n, v in zip(names, held, strict=True) if v is not None
+        }
+
+    return list(check_quotas(SimpleNamespace(sagemaker_quotas=sagemaker_quotas), REGIONS, [CASE]))
+
+
+@pytest.mark.parametrize(
+    ("home", "away", "states"),
+    [
+        ((2, 4), (8, 4), "OK OK"),
+        ((2, 4), (1, 4), "WARNING OK"),
+        ((0, 4), (None, 4), "PROBLEM OK"),
+        ((2, 1), (0, 4), "PROBLEM PROBLEM"),
+        ((0, 4), Refused("AccessDenied", "no"), "UNKNOWN WARNING OK"),
+    ],
+)
+def test_a_quota_is_a_problem_only_when_no_region_can_run_the_case(home, away, states):
+    assert [each.state for each in diagnosed(home, away)] == [State[s] for s in states.split()]
+
+
+def test_a_small_quota_comes_with_the_command_that_raises_it():
+    assert diagnosed((2, 4), (1, 4))[0].remedy == (
+        "aws service-quotas request-service-quota-increase --region us-east-1 "
+        "--service-code sagemaker --quota-code L-ml --desired-value 2",
+    )
+
+
+def test_quotas_are_paged_and_a_default_fills_in_only_what_was_never_applied():
+    def listed(*quotas):
+        return {"Quotas": [{"QuotaName": n, "QuotaCode": "L-1", "Value": v} for n, v in quotas]}
+
+    account = Account("us-west-2")
+    with Stubber(account.client("service-quotas")) as service:
+        service.add_response("list_service_quotas", listed(("other", 9)) | {"NextToken": "2"})
+        service.add_response("list_service_quotas", listed((G5, 2)))
+        service.add_response("list_aws_default_service_quotas", listed((G5, 0), (ALL_TYPES, 4)))
+        quotas = account.sagemaker_quotas("us-west-2", [G5, ALL_TYPES])
+    assert quotas == {G5: Quota("L-1", 2), ALL_TYPES: Quota("L-1", 4)}

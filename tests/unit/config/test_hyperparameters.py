@@ -1,0 +1,42 @@
+"""What would not arrive as written is refused, with the reason."""
+
+import pytest
+
+from tests.unit.planning.builders import case_of, refusal, suite_text
+
+
+@pytest.mark.parametrize(
+    ("launcher", "name", "value", "reason"),
+    [
+        ("process", "a", "two words", "has a space, and AWS's toolkit hands it to a shell"),
+        ("mpi", "a", "$(id)", "has the character '$'"),
+        ("torch_distributed", "a", 'b"c', "has the character '\"'"),
+        ("chainer", "a", "", "is empty"),
+        ("process", "a", None, "is empty"),
+        ("process", "a", [1, 2], "is a list or a mapping"),
+        ("mpi", "a", ":", "is a lone colon"),
+        ("process", "--a", 1, "needs a name of letters"),
+        ("process", "a", "x" * 2500, "is too long"),
+        ("process", "sagemaker_program", "b.py", 'is set by the gate. Use "entry_point".'),
+        ("mpi", "sagemaker_mpi_custom_mpi_options", "-x A; b", "has the character ';'"),
+        ("torch_distributed", "log", 1, "would stop torchrun, which takes it as short for --log-"),
+        ("model_trainer", "n", 1, "would stop torchrun"),
+        ("model_trainer", "a", "it's", "has a single quote"),
+        ("model_trainer", "a", "1.10", "would be rewritten as 1.1"),
+        ("model_trainer", "a", "${local_rank}", "has a control character or a sign that torchrun"),
+        ("model_trainer", "a.b", 1, "needs a name of ASCII letters"),
+    ],
+)
+def test_refused(tmp_path, launcher, name, value, reason):
+    suite = suite_text({"hyperparameters": {name: value}, "launcher": launcher})
+    assert refusal(tmp_path, suite).startswith(f'ours.yaml:7: hyperparameter "{name}" {reason}')
+
+
+def test_the_toolkits_own_options_may_have_spaces(tmp_path):
+    options = {"sagemaker_mpi_custom_mpi_options": "-x A=1 --mca btl ^openib"}
+    assert case_of(tmp_path, launcher="mpi", hyperparameters=options).hyperparameters == options
+
+
+def test_a_value_of_another_type_is_another_definition(tmp_path):
+    values = (1, "1", True, 1.0)
+    assert len({case_of(tmp_path, hyperparameters={"a": v}).fingerprint for v in values}) == 4

@@ -1,0 +1,115 @@
+"""Cheap cases go first, and nothing that waits for one starts unless it has passed."""
+
+import pytest
+
+from seatrial.domain.image import ImageRef
+from seatrial.offline.sagemaker.simulated import Ending
+from seatrial.workflow.shared.commands import Cancel, Rerun, Start, Waive
+from tests.unit.planning.builders import CONFIG, plan_of, refusal, suite_text, write_project
+from tests.unit.workflow.builders import CRASH, REPOSITORY, Bench, everywhere, playing, project
+
+CHEAP = {"id": "cheap", "instance_type": "ml.m5.xlarge"}
+DEAR = {"id": "dear", "waits_for": "cheap"}
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(project(tmp_path, [DEAR, CHEAP]))
+
+
+def cases_run(bench):
+    return [job.request["Environment"]["SEATRIAL_CASE"] for job in bench.sagemaker.jobs()]
+
+
+def test_a_case_starts_soon_after_its_prerequisite_has_passed(bench):
+    assert bench.result(bench.begin(60)).cases[0].reason == "waiting for ours/cheap"
+    dear, cheap = bench.finish().cases
+    delay = dear.attempts[0].created_at - cheap.attempts[0].ended_at
+    assert (dear.verdict, 0 < delay.total_seconds() < 60) == ("passed", True)
+
+
+def test_the_wait_does_not_count_against_capacity_wait(tmp_path):
+    cases = [DEAR, CHEAP | {"timeout": "4h"}]
+    bench = Bench(project(tmp_path, cases, capacity_wait="10m"))
+    bench.ending_of = lambda job: Ending(3 * 3600 if "cheap" in job.name else 60)
+    assert bench.run().verdict == "passed"
+
+
+def test_after_a_failure_it_is_not_run_until_a_waiver_and_a_rerun(bench):
+    bench.ending_of = lambda job: CRASH if "cheap" in job.name else Ending()
+    first = bench.run()
+    assert (first.verdict, first.cases[0].verdict) == ("failed", "inconclusive")
+    assert first.cases[0].reason.startswith("not run, because ours/cheap failed")
+    bench.finish(bench.ask(Rerun(run_id=first.run_id)).run_id)
+    assert cases_run(bench) == ["ours/cheap"]
+
+    bench.ask(Waive(run_id=first.run_id, case_id="ours/cheap", reason="r", author="a", until=2e9))
+    assert bench.result(first.run_id).standing == "inconclusive"
+    again = bench.finish(bench.ask(Rerun(run_id=first.run_id)).run_id)
+    assert (again.standing, cases_run(bench)) == ("passed", ["ours/cheap", "ours/dear"])
+
+
+def test_an_inconclusive_prerequisite_holds_it_back_too(bench):
+    bench.outcome_of = playing(everywhere("not-offered"))
+    dear = bench.run().cases[0]
+    assert (dear.attempts, "ours/cheap was inconclusive" in dear.reason) == ((), True)
+
+
+def test_a_cancel_ends_the_wait(bench):
+    bench.ask(Cancel(run_id=bench.begin(60)))
+    assert (bench.finish().verdict, cases_run(bench)) == ("inconclusive", ["ours/cheap"])
+    assert bench.is_clean()
+
+
+def test_more_waiting_cases_than_the_machine_has_slots_do_not_block_their_prerequisite(tmp_path):
+    waiting = [CHEAP | {"id": f"c{n}", "waits_for": "cheap"} for n in range(45)]
+    assert Bench(project(tmp_path, [*waiting, CHEAP])).run().verdict == "passed"
+
+
+def test_naming_a_case_brings_its_prerequisites(tmp_path):
+    bench = Bench(project(tmp_path, [DEAR, CHEAP, {}], {"suites": ["./ours.yaml"]}))
+    bench.images.push(REPOSITORY, "v1", "an image")
+    bench.ask(Start(image=ImageRef(repository=REPOSITORY, tag="v1"), only=("ours/dear",)))
+    assert [case.id for case in bench.finish().cases] == ["ours/dear", "ours/cheap"]
+
+
+def test_two_tags_whose_plans_share_an_accelerated_case_pay_for_it_once(tmp_path):
+    rules = [{"tags": "pr-*", "suites": "ours/one"}, {"suites": "./ours.yaml"}]
+    bench = Bench(project(tmp_path, [{}, CHEAP], rules))
+    bench.begin(30, "pr-1")
+    assert bench.run("v1").verdict == "passed"
+    assert sorted(cases_run(bench)) == ["ours/cheap", "ours/one"]
+
+
+def waits(folder, rule, *cases):
+    config = CONFIG.replace("[./ours.yaml]", rule)
+    plan = plan_of(write_project(folder, suite_text(*cases), config))
+    return {case.id: set(case.waits_for) for case in plan.cases if case.id.startswith("ours")}, {
+        case.id for case in plan.cases if case.id.startswith("health") and not case.accelerators
+    }
+
+
+def test_accelerated_cases_wait_for_health_unless_the_rule_says_otherwise(tmp_path):
+    found, health = waits(tmp_path, "[health, ./ours.yaml]", {}, CHEAP)
+    assert health
+    assert found == {"ours/one": health, "ours/cheap": set()}
+    found, _ = waits(tmp_path, "[health, ./ours.yaml]\n    health_first: false", {})
+    assert found == {"ours/one": set()}
+
+
+def test_a_case_can_wait_for_a_suite_that_its_rule_does_not_name(tmp_path):
+    found, health = waits(tmp_path, "[./ours.yaml]", CHEAP | {"waits_for": "health"})
+    assert health
+    assert found["ours/cheap"] >= health
+
+
+@pytest.mark.parametrize(
+    ("cases", "cause"),
+    [
+        ([{"waits_for": "helth"}], 'ours.yaml:7: unknown suite "helth". Did you mean "health"?'),
+        ([{"waits_for": "ours/chep"}, CHEAP], 'Did you mean "ours/cheap"?'),
+        ([DEAR, CHEAP | {"waits_for": "dear"}], "goes round in a circle"),
+    ],
+)
+def test_a_bad_prerequisite_is_refused(tmp_path, cases, cause):
+    assert cause in refusal(tmp_path, suite_text(*cases))
