@@ -1,4 +1,4 @@
-"""Takes the commands of the command line."""
+"""Serves the commands that the command line sends, such as start, rerun and cancel."""
 
 from pydantic import TypeAdapter, ValidationError
 

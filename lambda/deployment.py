@@ -30,7 +30,7 @@ class SystemClock:
 
 @cache
 def services() -> Services:
-    """Makes no call, and no client but the table's: a step pays only for what it uses."""
+    """Builds the ports. Every client but the table's is made on first use, for a quick start."""
     text = (ASSET / environment.SETTINGS_FILE).read_text(encoding="utf-8")
     for variable in environment.VARIABLES:
         text = text.replace(environment.placeholder(variable), os.environ[variable])

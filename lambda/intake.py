@@ -1,4 +1,4 @@
-"""Takes the registry's push events."""
+"""Starts a run when ECR reports a push."""
 
 from seatrial.workflow.intake import intake
 

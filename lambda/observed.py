@@ -17,13 +17,13 @@ from . import deployment
 Event = dict[str, Any]
 Output = TypeVar("Output")
 
-# It takes over the standard logger of this name, which the steps write to.
+# Powertools takes over the standard logger of this name, which the steps write to.
 logger = Logger(service="seatrial", utc=True)
 logging.getLogger("seatrial").propagate = False
 
 
 def observed(handle: Callable[[Event], Output]) -> Callable[[Event, object], Output]:
-    """Errors pass through unchanged: the state machines match them by name."""
+    """Adds logs and metrics to a handler. Errors pass through, since machines match their names."""
 
     @wraps(handle)
     def handler(event: Event, context: object) -> Output:
@@ -52,7 +52,7 @@ def observed(handle: Callable[[Event], Output]) -> Callable[[Event, object], Out
 
 
 def ids_in(given: object) -> dict[str, str]:
-    """Those of the run and the case. What somebody started by hand may have any input."""
+    """The run id and case id in a payload. An execution started by hand may have any input."""
     fields = given if isinstance(given, dict) else {}
     found = {key: fields.get(key) for key in ("run_id", "case_id")}
     return {key: value for key, value in found.items() if value and isinstance(value, str)}

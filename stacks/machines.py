@@ -20,7 +20,7 @@ from .linters import accept_dependency_on_role, acknowledge
 from .retention import log_group
 from .retries import START_FAULTS, STEP_RETRIES
 
-# A backstop, past which the reaper takes over. The steps end a case long before.
+# Last resorts: the steps end a case long before. After a timeout the reaper stops its jobs.
 _CASE_TIMEOUT = Duration.days(3)
 _RUN_TIMEOUT = Duration.days(60)
 
@@ -157,7 +157,7 @@ class RunMachine(_Machine):
         self.machine = self._build(home.deployment.names.run_machine, plan, _RUN_TIMEOUT)
 
     def _one_case(self, machine: sfn.IStateMachine) -> sfn.IChainable:
-        """Each case is an execution of its own, since one history could not hold their polling."""
+        """Runs a case as a child execution, since one history cannot hold all cases' polling."""
         ids = {"run_id": _RUN_ID, "case_id": "{% $states.input.case_id %}"}
         label = "$substring($replace($states.input.case_id, /[^A-Za-z0-9]/, '-'), 0, 40)"
         run = "$substring($states.context.Execution.Input.run_id, 0, 24)"
@@ -166,7 +166,7 @@ class RunMachine(_Machine):
             "RunCase",
             state_machine=machine,
             integration_pattern=sfn.IntegrationPattern.RUN_JOB,
-            # A name can be used once, and a redrive needs another.
+            # An execution's name can be used only once, and a redrive needs another.
             name=f"{{% {run} & '-' & {label} & '-' & $substring($uuid(), 0, 8) %}}",
             input=sfn.TaskInput.from_object({**ids, "turn": 0}),
             outputs="{% $states.result.Status %}",

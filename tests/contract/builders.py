@@ -19,7 +19,7 @@ from seatrial.domain.verdict import RanOn, Verdict
 from seatrial.store import table
 
 IMAGE = Image(repository="trainer", tags=("2.9-gpu",), digest=f"sha256:{'ab' * 32}")
-TERMS = RunLimits(
+LIMITS = RunLimits(
     regions=("us-west-2", "us-east-1"), capacity_wait=3600, budget=150, daily_budget=500
 )
 
@@ -43,7 +43,7 @@ def attempt(number=1, case_id="torch/ddp", **fields):
 
 
 def run(plan_id="4f1c9a", created_at=1_800_000_000.0, **fields):
-    usual = {"image": IMAGE, "limits": TERMS, "ran_on": RanOn.AWS, "case_ids": ("torch/ddp",)}
+    usual = {"image": IMAGE, "limits": LIMITS, "ran_on": RanOn.AWS, "case_ids": ("torch/ddp",)}
     times = dict.fromkeys(("pushed_at", "created_at", "first_created_at"), created_at)
     return Run(plan_id=plan_id, **usual | times | fields)
 

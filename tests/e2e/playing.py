@@ -12,8 +12,8 @@ def played(gate, repository, tag, answers):
     plan = plan_for(gate.project.catalog, ImageRecord(repository=repository, digest=""), tag)
     by_region = {}
     for case in plan.cases:
-        for region, fates in answers[_name(case)].items():
-            by_region.setdefault(region, {})[case.instance_type] = fates
+        for region, scripted in answers[_name(case)].items():
+            by_region.setdefault(region, {})[case.instance_type] = scripted
     gate.play(Scenario(by_region))
     try:
         return {_name(case): case for case in result_of(gate, gate.push(repository, tag)).cases}

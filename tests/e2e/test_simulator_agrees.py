@@ -1,4 +1,4 @@
-"""The benchmarks' driver stands for the deployed machines, so the two must act alike."""
+"""The simulator and the emulator interpret the same machines, so the two must act alike."""
 
 import pytest
 
@@ -44,12 +44,12 @@ def simulated(catalog):
     return sim.announcer.results[0]
 
 
-def stories(result):
+def verdicts_and_attempts(result):
     return {case.id: (case.verdict, outcomes(case)) for case in result.cases}
 
 
-def test_the_deployed_machines_and_the_driver_make_the_same_attempts(gate):
+def test_the_deployed_machines_and_the_simulator_make_the_same_attempts(gate):
     gate.play(SCENARIO)
-    deployed = stories(result_of(gate, gate.push("twin", "latest")))
-    assert deployed == stories(simulated(gate.project.catalog))
+    deployed = verdicts_and_attempts(result_of(gate, gate.push("twin", "latest")))
+    assert deployed == verdicts_and_attempts(simulated(gate.project.catalog))
     assert [len(attempts) for _, attempts in deployed.values()] == [2, 2, 2, 3, 2]

@@ -12,7 +12,7 @@ from seatrial.offline.sagemaker.locations import ImageAddress, bucket_and_key, i
 
 
 def admit(emulator: Emulator, region: str, request: Mapping[str, Any]) -> None:
-    """Takes a request of a valid shape, and raises ValidationException if it cannot run."""
+    """Raises ValidationException if a well-formed request cannot run in the region."""
     image = request.get("AlgorithmSpecification", {}).get("TrainingImage")
     if image is None:
         raise _invalid("AlgorithmSpecification.TrainingImage is required.")

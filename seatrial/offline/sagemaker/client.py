@@ -1,4 +1,4 @@
-"""One region of the model, in the shape of a boto3 client."""
+"""One region of the SageMaker model, with the methods of a boto3 client."""
 
 from datetime import datetime
 from typing import Any
@@ -88,5 +88,5 @@ def _matches(summary: Response, request: Response) -> bool:
 
 
 def _seconds(when: datetime | float) -> float:
-    """Callers of a client pass datetimes, and the wire carries numbers."""
+    """Converts a time to seconds. Python callers pass datetimes, and HTTP requests numbers."""
     return when.timestamp() if isinstance(when, datetime) else when

@@ -19,7 +19,7 @@ EXECUTION_VARIABLES = (
 
 
 class Definition:
-    """Raises ValueError, with the cause, for one that cannot be run."""
+    """A parsed pipeline definition. Raises ValueError, with the cause, if it cannot run."""
 
     def __init__(self, text: str) -> None:
         try:

@@ -95,7 +95,7 @@ def _billing(job: TrainingJob) -> dict[str, Any]:
 
 
 def _debugger(job: TrainingJob) -> dict[str, Any]:
-    """The rules are closed code and never run here, so none ever says that it found no issues."""
+    """Debugger's part of a description. Its rules cannot run here, so none ever passes."""
     shown: dict[str, Any] = {}
     for kind in ("Debug", "Profiler"):
         if rules := job.request.get(f"{kind}RuleConfigurations"):

@@ -84,7 +84,7 @@ class Endpoint:
         self._runner.join()
 
     def play(self, scenario: Scenario) -> None:
-        """From now on, and from its beginning."""
+        """Applies a scenario, from its beginning, to all later requests."""
         self._outcome_of = scenario.player()
 
     def jobs(self) -> list[TrainingJob]:
@@ -96,7 +96,7 @@ class Endpoint:
             return self._model.live_jobs()
 
     def pipelines(self) -> list[Pipeline]:
-        """Those that have not been deleted."""
+        """The pipelines that have not been deleted."""
         with self._lock:
             return self._model.pipelines()
 
@@ -107,7 +107,7 @@ class Endpoint:
             yield
 
     def _tick(self) -> None:
-        """Real jobs must start and overrun on time, whether or not anybody is looking."""
+        """Advances the model, so that jobs start and time out even if nobody describes them."""
         while not self._closing.wait(_TICK_SECONDS):
             with self._lock:
                 self._model.timeline.catch_up()

@@ -1,4 +1,4 @@
-"""The service's errors, in its own words."""
+"""SageMaker's errors, with the codes and messages that the real service uses."""
 
 from botocore.exceptions import ClientError
 

@@ -1,4 +1,4 @@
-"""Translates a training job into what hosts take."""
+"""Translates a training job into the `HostJob` that local hosts run."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +10,7 @@ from seatrial.offline.sagemaker.job import TrainingJob
 
 
 def host_job(job: TrainingJob, folder: Path) -> HostJob:
-    """Its channels and checkpoints are to be staged under `folder`."""
+    """The job for the hosts, with its channels and checkpoints to be staged under `folder`."""
     request = job.request
     environment = request.get("Environment", {})
     algorithm = request["AlgorithmSpecification"]

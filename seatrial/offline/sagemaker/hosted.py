@@ -1,4 +1,4 @@
-"""Really runs jobs, on this machine's hosts."""
+"""Runs jobs for real, in sandboxes or containers on this machine."""
 
 import logging
 import shutil
@@ -40,7 +40,7 @@ class _Failed(Exception):
 
 @dataclass(frozen=True)
 class Machine:
-    """What all jobs share."""
+    """The emulator, hosts and cores that all jobs share."""
 
     emulator: Emulator
     permissions: Permissions
@@ -64,12 +64,12 @@ class HostedRunner:
         worker = self._workers[job]
         worker.stopping.set()
         if worker.preparing:
-            # That can take minutes and cannot be interrupted, but no host will follow it.
+            # Preparing can take minutes and cannot be interrupted, but no host starts after it.
             job.unbilled_seconds = job.billed_seconds
             job.halt()
 
     def join(self) -> None:
-        """Waits for stopped jobs' hosts to go."""
+        """Waits until the hosts of stopped jobs have exited."""
         deadline = time.monotonic() + _CLOSE_SECONDS
         for worker in list(self._workers.values()):
             worker.join(max(deadline - time.monotonic(), 0))
@@ -99,7 +99,7 @@ class _Worker(Thread):
             end()
 
     def _ending(self) -> Callable[[], None]:
-        """Only the hosts' own exit code is ever an AlgorithmError, which blames the image."""
+        """Decides how the job ends. Only a host's exit code is blamed on the image."""
         try:
             result = self._work()
         except _Halted:
@@ -161,7 +161,7 @@ class _Worker(Thread):
 
     @contextmanager
     def _slot(self, job: HostJob) -> Iterator[None]:
-        """A job that waits here has its capacity, and the wait is neither runtime nor billed."""
+        """Waits for a free core. The wait is not shown as Pending, and is not billed."""
         since = time.time()
         try:
             self.preparing = True

@@ -28,7 +28,7 @@ _MAX_FAILURE_REASON = 1024
 
 
 class Runner(Protocol):
-    """Whatever runs the jobs that got instances."""
+    """Runs the jobs that got instances: for real, or only in simulated time."""
 
     def start(self, job: "TrainingJob") -> None:
         """Sooner or later calls `job.train`, and then `job.complete` or `job.fail`."""
@@ -38,7 +38,7 @@ class Runner(Protocol):
 
 
 class TrainingJob:
-    """The truth about a job. Its times are seconds since the epoch."""
+    """A job's real state in the model. Times are seconds since the epoch."""
 
     def __init__(
         self, region: str, arn: str, request: Mapping[str, Any], timeline: Timeline, runner: Runner
@@ -78,7 +78,7 @@ class TrainingJob:
 
     @property
     def live(self) -> bool:
-        """It holds quota: pending and stopping jobs do."""
+        """Whether the job holds quota, which pending and stopping jobs also do."""
         return self.ended_at is None
 
     @property
@@ -87,7 +87,7 @@ class TrainingJob:
 
     @property
     def billed_seconds(self) -> float:
-        """For each instance, so far."""
+        """The seconds billed so far for each instance."""
         if self.started_at is None:
             return 0
         end = self.timeline.now if self.ended_at is None else self.ended_at
@@ -102,7 +102,7 @@ class TrainingJob:
         self.timeline.after(wait, lambda: self._leave_queue(scripted))
 
     def train(self) -> None:
-        """The image has started, and the runtime limit with it."""
+        """Marks that the image has started, which starts the runtime limit."""
         if self.status == "InProgress":
             self._enter("Training")
             limit = self._limits.get("MaxRuntimeInSeconds", _DEFAULT_RUNTIME_LIMIT)
@@ -115,7 +115,7 @@ class TrainingJob:
         self._end("Failed", "Failed", reason)
 
     def halt(self) -> None:
-        """A stop has taken effect."""
+        """Ends the job as Stopped, once a stop has taken effect."""
         self._end("Stopped", self._stopped_as)
 
     def stop(self, unstarted_seconds: float = 0) -> None:
@@ -157,7 +157,7 @@ class TrainingJob:
                 self._runner.start(self)
 
     def _replay(self, scripted: ScriptedOutcome) -> None:
-        """Goes straight to the scripted's phase and ends there. No script runs."""
+        """Jumps to the scripted outcome's phase and ends there, without running a script."""
         if scripted.during != "pending":
             self.started_at = self.timeline.now
             self._enter("Downloading")
@@ -180,7 +180,7 @@ class TrainingJob:
         if not self.live:
             return
         if self._stopped_as == "MaxRuntimeExceeded":
-            # An overrun stands, however the job then ends within its grace.
+            # A job past its runtime limit counts as overrun, however it ends while stopping.
             status, secondary_status, reason = "Stopped", self._stopped_as, ""
         self.status = status
         self.failure_reason = reason[:_MAX_FAILURE_REASON]
@@ -191,7 +191,7 @@ class TrainingJob:
 
 
 def requested_instances(request: Mapping[str, Any]) -> dict[str, int]:
-    """How many of each type. Of a list of preferences, the first is granted."""
+    """The instance count by type. From a list of preferences, the first is granted."""
     resources = request.get("ResourceConfig", {})
     groups = resources.get("InstanceGroups") or resources.get("InstancePreferences", [])[:1]
     instances: dict[str, int] = {}

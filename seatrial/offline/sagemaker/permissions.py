@@ -1,4 +1,4 @@
-"""IAM for the calls that the emulator never sees: it is asked about each of them."""
+"""IAM for SageMaker calls. The emulator never sees them, so it is asked about each one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Caller:
 
 
 class Permissions:
-    """Raises AccessDeniedException, as the service would."""
+    """Checks calls against the deployed policies, and raises AccessDeniedException."""
 
     def __init__(self, emulator: Emulator, account: str) -> None:
         self._emulator = emulator

@@ -53,7 +53,7 @@ class Region:
         return f"arn:aws:sagemaker:{self.name}:{self.conditions.account}:{resource}"
 
     def receive(self, operation: str) -> None:
-        """Every API call begins here."""
+        """Counts an API call, throttles it if it is over the rate, and brings jobs up to date."""
         self.timeline.catch_up()
         self.calls[operation] += 1
         rate = self.conditions.rates.get(operation)

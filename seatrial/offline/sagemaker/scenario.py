@@ -28,7 +28,7 @@ class Scenario:
     replica_delays: Mapping[str, float | None] = field(default_factory=dict)  # None is never
 
     def player(self) -> Callable[[TrainingJob], ScriptedOutcome]:
-        """Plays the scenario from its beginning."""
+        """Returns a function that gives each request its outcome, from the scenario's start."""
         asked: Counter[tuple[str, str]] = Counter()
 
         def outcome_of(job: TrainingJob) -> ScriptedOutcome:
@@ -46,11 +46,11 @@ class Scenario:
 
 
 class _File(RootModel[dict[Region, dict[str, object] | None]]):
-    """Regions, and their entries."""
+    """The scenario file: each region's entries."""
 
 
 class _Replay(Entry):
-    """An outcome in SageMaker's own words."""
+    """An outcome given as the exact message that SageMaker returned."""
 
     refused: Annotated[str, matching(r"[\w.]+", "a code, such as ValidationException")] | None = (
         None
@@ -115,7 +115,7 @@ def _delay(document: Document, where: tuple[str, str], value: object) -> float |
 
 
 def _check_glob(document: Document, where: tuple[str, str], earlier: list[str]) -> None:
-    """An entry that can never apply would make a test pass without testing anything."""
+    """Refuses a glob that matches no instance type, since its entry would test nothing."""
     glob = where[1].lower()
     types = [name for name in INSTANCE_TYPES if fnmatchcase(name, glob)]
     if not types:

@@ -1,4 +1,4 @@
-"""What becomes of a request for instances."""
+"""The outcomes that a scenario or a simulation can give a request for instances."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -30,7 +30,7 @@ class ScriptedOutcome:
 
     outcome: OutcomeName | Literal["refused", "failed", "stopped"] = "ok"
     wait: float = 0
-    # The last three outcomes replay SageMaker's own words.
+    # The last three outcomes replay an exact message of SageMaker's.
     text: str = ""  # the error's message, the FailureReason, or the secondary status of the stop
     code: str = ""  # of the refusal
     during: Phase = "training"

@@ -1,4 +1,4 @@
-"""The model of SageMaker: a client for each region, and the truth behind them."""
+"""The model of SageMaker: a client for each region, and the real state of all jobs."""
 
 from collections import Counter
 
@@ -11,7 +11,7 @@ from seatrial.offline.sagemaker.timeline import Timeline
 
 
 class SageMaker:
-    """Nothing happens between calls: each first plays what has fallen due. Not thread-safe."""
+    """The model advances lazily: each call first runs what is due. Not thread-safe."""
 
     def __init__(self, clock: Clock, conditions: Conditions | None = None) -> None:
         self.timeline = Timeline(clock)
@@ -36,7 +36,7 @@ class SageMaker:
         return self.client(region).region.jobs.get(name)
 
     def pipelines(self) -> list[Pipeline]:
-        """Those that have not been deleted."""
+        """The pipelines that have not been deleted."""
         return [each for client in self._current() for each in client.pipelines.values()]
 
     def executions(self) -> list[Execution]:
@@ -48,7 +48,7 @@ class SageMaker:
         return sum((client.region.calls for client in self._current()), Counter())
 
     def throttled(self) -> Counter[str]:
-        """How many of those calls were over the rate."""
+        """How often each operation was throttled."""
         return sum((client.region.throttled for client in self._current()), Counter())
 
     def _current(self) -> list[Client]:

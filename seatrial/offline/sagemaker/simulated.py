@@ -1,4 +1,4 @@
-"""Jobs that only take time."""
+"""A runner whose jobs run no script, and only take simulated time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

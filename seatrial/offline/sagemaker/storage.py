@@ -30,14 +30,14 @@ def upload_file(s3: Any, path: Path, uri: str) -> None:
 
 
 def upload_folder(s3: Any, folder: Path, uri: str) -> None:
-    """Links are left out: a job could point one at any file of this machine."""
+    """Uploads a folder without its links, which a job could point at any local file."""
     for path in sorted(folder.rglob("*")):
         if path.is_file() and path.resolve() == folder.resolve() / path.relative_to(folder):
             upload_file(s3, path, f"{uri.rstrip('/')}/{path.relative_to(folder)}")
 
 
 def _relative(key: str, prefix: str) -> str:
-    """A prefix may name a folder, with or without its slash, or the start of a file's name."""
+    """A key's path below a prefix, which may name a folder or the start of a file name."""
     if key.startswith(f"{prefix}/"):
         return key.removeprefix(f"{prefix}/")
     return key[prefix.rfind("/") + 1 :]

@@ -1,4 +1,4 @@
-"""Things that are due at a time, and happen when somebody next looks."""
+"""A queue of timed callbacks. Those that are due run when the queue is next polled."""
 
 import heapq
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from seatrial.domain.ports import Clock
 
 
 class Timeline:
-    """While an event runs, `now` is the time it was due: a late look changes no history."""
+    """While a callback runs, `now` is its due time, so polling late changes no timestamp."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock

@@ -53,10 +53,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(500, {"__type": "InternalFailure", "message": repr(fault)})
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The default would write each request to the user's terminal."""
+        """Logs nothing. The default would write each request to the user's terminal."""
 
     def _caller(self, operation: str) -> Caller:
-        """One port serves every region, so the region is the one that was signed for."""
+        """Reads the access key and the region from the signature. All regions share a port."""
         credential = _CREDENTIAL.search(self.headers.get("Authorization", ""))
         if credential is None:
             raise errors.error(

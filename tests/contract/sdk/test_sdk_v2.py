@@ -1,4 +1,4 @@
-"""SDK v2's estimators as a witness. Every difference here is listed in docs/suites.md."""
+"""Our requests against SDK v2's estimators. Every difference is listed in docs/suites.md."""
 
 import json
 import subprocess
@@ -59,11 +59,13 @@ DELIBERATE = {
 
 @pytest.fixture(scope="module")
 def requests(tmp_path_factory):
-    orders, jobs = {}, {}
+    job_requests, jobs = {}, {}
     for launcher, own in ESTIMATORS.items():
         no_script = {"source": None, "entry_point": None} if launcher == "image" else {}
-        order = request_of(tmp_path_factory.mktemp("v2"), launcher=launcher, **JOB, **no_script)
-        case = order.case
+        job_request = request_of(
+            tmp_path_factory.mktemp("v2"), launcher=launcher, **JOB, **no_script
+        )
+        case = job_request.case
         output = OUTPUT.replace("isolated", "networked") if launcher == "chainer" else OUTPUT
         jobs[launcher] = {
             "estimator": "PyTorch",
@@ -77,7 +79,7 @@ def requests(tmp_path_factory):
         if case.source:
             archive = f"{SITE.package_uri(case.source)}sourcedir.tar.gz"
             jobs[launcher] |= {"entry_point": "train.py", "source_dir": archive}
-        orders[launcher] = order
+        job_requests[launcher] = job_request
     ran = subprocess.run(
         [ensure(SDK_V2).python, "-I", Path(__file__).with_name("sdk_v2.py")],
         input=json.dumps(jobs),
@@ -86,19 +88,21 @@ def requests(tmp_path_factory):
     )
     assert ran.returncode == 0, (ran.stderr + ran.stdout)[-3000:]
     theirs = json.loads(ran.stdout.splitlines()[-1])
-    return {launcher: (order, theirs[launcher]) for launcher, order in orders.items()}
+    return {
+        launcher: (job_request, theirs[launcher]) for launcher, job_request in job_requests.items()
+    }
 
 
 @pytest.mark.parametrize("launcher", ESTIMATORS)
 def test_the_request_is_the_estimators(requests, launcher):
-    order, theirs = requests[launcher]
-    found = differences(job_arguments(order), theirs)
+    job_request, theirs = requests[launcher]
+    found = differences(job_arguments(job_request), theirs)
     assert found.pop("StoppingCondition.MaxPendingTimeInSeconds") == (1800, None)
     for path in [path for path in found if path.startswith(("ProfilerConfig", "DebugHookConfig"))]:
         assert found.pop(path)[0] is None
-    if order.case.source:
-        prefix = SITE.package_uri(order.case.source)
-        archive = None if order.case.network else f"{prefix}sourcedir.tar.gz"
+    if job_request.case.source:
+        prefix = SITE.package_uri(job_request.case.source)
+        archive = None if job_request.case.network else f"{prefix}sourcedir.tar.gz"
         assert found.pop(f"InputDataConfig.code.{S3_URI}") == (prefix, archive)
         assert found.pop("InputDataConfig.code.InputMode") == ("File", None)
     assert found == DELIBERATE.get(launcher, {})

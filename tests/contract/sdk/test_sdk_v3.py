@@ -1,4 +1,4 @@
-"""SDK v3's ModelTrainer and Pipeline as a witness. Every difference is listed in docs/suites.md."""
+"""Our requests against SDK v3's ModelTrainer and Pipeline. Differences are listed in docs/suites.md."""
 
 import io
 import json
@@ -93,10 +93,10 @@ def test_the_request_and_the_drivers_are_model_trainers(tmp_path, driver):
     from sagemaker.core.training.configs import SourceCode
     from sagemaker.train.distributed import MPI, Torchrun
 
-    order = request_of(
+    job_request = request_of(
         tmp_path, launcher="model_trainer", driver=driver, processes_per_host=4, **JOB
     )
-    archive = f"{SITE.package_uri(order.case.source)}sourcedir.tar.gz"
+    archive = f"{SITE.package_uri(job_request.case.source)}sourcedir.tar.gz"
     distributed = {
         "torchrun": Torchrun(process_count_per_node=4),
         "mpi": MPI(process_count_per_node=4, mpi_additional_options=["-np", "8"]),
@@ -108,18 +108,18 @@ def test_the_request_and_the_drivers_are_model_trainers(tmp_path, driver):
         distributed=distributed.get(driver),
     )
     theirs = trainer._create_training_job_args(boto3=True)
-    assert differences(job_arguments(order), theirs) == {
+    assert differences(job_arguments(job_request), theirs) == {
         "TrainingJobName": ("gate--job", mock.ANY),
         "OutputDataConfig.CompressionType": (None, "GZIP"),
-        f"InputDataConfig.code.{S3_URI}": (SITE.package_uri(order.case.source), archive),
+        f"InputDataConfig.code.{S3_URI}": (SITE.package_uri(job_request.case.source), archive),
         f"InputDataConfig.sm_drivers.{S3_URI}": (
-            SITE.package_uri(order.case.sdk.drivers),
+            SITE.package_uri(job_request.case.sdk.drivers),
             "s3://uploaded/drivers",
         ),
     }
 
     packed = load_project(tmp_path / "seatrial.yaml", sdk=True).archives
-    with tarfile.open(fileobj=io.BytesIO(packed[order.case.sdk.drivers.sha256])) as tar:
+    with tarfile.open(fileobj=io.BytesIO(packed[job_request.case.sdk.drivers.sha256])) as tar:
         ours = {member.name: tar.extractfile(member).read() for member in tar}
     uploaded["sourcecode.json"] = uploaded["sourcecode.json"].replace(
         archive.encode(), b"sourcedir.tar.gz"

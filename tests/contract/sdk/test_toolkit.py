@@ -47,15 +47,19 @@ def version(request):
 @pytest.fixture(scope="module")
 def trained(version, tmp_path_factory):
     folder = tmp_path_factory.mktemp("toolkit")
-    orders = {name: request_of(folder, launcher=name, hyperparameters=ACCEPTED) for name in RUNNERS}
-    orders["fewer"] = request_of(folder, launcher="torch_distributed", processes_per_host=3)
-    plain = orders["process"]
-    orders["refused"] = replace(plain, case=plain.case.replace(hyperparameters=REFUSED))
+    job_requests = {
+        name: request_of(folder, launcher=name, hyperparameters=ACCEPTED) for name in RUNNERS
+    }
+    job_requests["fewer"] = request_of(folder, launcher="torch_distributed", processes_per_host=3)
+    plain = job_requests["process"]
+    job_requests["refused"] = replace(plain, case=plain.case.replace(hyperparameters=REFUSED))
     packages = (f"sagemaker-training=={version}", "sagemaker-pytorch-training==3.0.0")
     python = ensure(Recipe(f"toolkit-{version}", pip=packages)).python
     ran = subprocess.run(
         [python, "-I", "-X", "utf8", Path(__file__).with_name("toolkit.py")],
-        input=json.dumps({name: job_arguments(o)["HyperParameters"] for name, o in orders.items()}),
+        input=json.dumps(
+            {name: job_arguments(o)["HyperParameters"] for name, o in job_requests.items()}
+        ),
         env=os.environ | {"SAGEMAKER_BASE_DIR": str(folder / "ml")},
         capture_output=True,
         text=True,

@@ -45,7 +45,7 @@ def failing_first(call, *errors):
     return send
 
 
-def test_a_purse_holds_under_a_race(client, table):
+def test_a_budget_counter_holds_under_a_race(client, table):
     store = DynamoStore(client, table)
 
     def reserve(number):
@@ -85,7 +85,7 @@ def test_a_single_row_that_is_sent_twice_is_no_conflict(client, table):
 
 
 @pytest.mark.usefixtures("no_pauses")
-def test_a_busy_purse_is_tried_again(client, table):
+def test_a_busy_budget_counter_is_tried_again(client, table):
     errors = (
         cancelled("None", "TransactionConflict"),
         client_error("TransactionInProgressException"),

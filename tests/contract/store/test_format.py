@@ -39,7 +39,7 @@ def test_every_kind_of_row_is_read_and_found_under_the_same_key(kind):
     assert [items.from_item(kind, items.to_item(row)) for row in rows] == rows
 
 
-def test_a_stored_finding_still_matches_its_case():
+def test_a_cached_verdict_still_matches_its_case():
     findings = {(finding.digest, finding.name) for finding in stored(CachedVerdict)}
     cases = stored(CaseRun)
     assert findings == {

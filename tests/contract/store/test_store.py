@@ -58,7 +58,7 @@ def test_a_stale_row_writes_nothing(store, revision, others):
     assert store.rows(Attempt, "4f1c9a") == [attempt(revision=2)]
 
 
-def test_a_row_that_was_forgotten_cannot_be_revised(store):
+def test_a_row_that_was_deleted_cannot_be_revised(store):
     store.commit(attempt())
     store.delete(attempt())
     store.delete(attempt())
@@ -95,14 +95,14 @@ def test_recent_rows_come_newest_first(store):
     assert list(islice(store.recent(Attempt), 1)) == []
 
 
-def test_a_note_replaces_whatever_is_there(store):
+def test_a_put_replaces_whatever_is_there(store):
     hint = Hint(instance_type="ml.g5.2xlarge", region="us-east-1", topic=HintKind.SHORTAGE, at=4e9)
     store.put(hint)
     store.put(replace(hint, at=5e9))
     assert store.rows(Hint, "ml.g5.2xlarge") == [replace(hint, at=5e9)]
 
 
-def test_a_purse_can_be_filled_exactly_and_no_further(store):
+def test_a_budget_counter_can_be_filled_exactly_and_no_further(store):
     assert store.balance("run") == Balance()
     store.commit(attempt(1), charges=[Charge("run", 60, limit=100)])
     store.commit(attempt(1, revision=1), charges=[Charge("run", -60, 25)])
@@ -112,7 +112,7 @@ def test_a_purse_can_be_filled_exactly_and_no_further(store):
     assert store.balance("run") == Balance(reserved=75, spent=25)
 
 
-def test_a_refusal_names_its_purse_and_writes_nothing(store):
+def test_a_refusal_names_its_budget_counter_and_writes_nothing(store):
     charges = [Charge("run", 101, limit=500), Charge("day", 101, limit=100)]
     with pytest.raises(OverBudget) as refusal:
         store.commit(attempt(), charges=charges)
@@ -121,7 +121,7 @@ def test_a_refusal_names_its_purse_and_writes_nothing(store):
     assert stored(store, attempt()) is None
 
 
-def test_charges_to_one_purse_add_up(store):
+def test_charges_to_one_budget_counter_add_up(store):
     with pytest.raises(OverBudget):
         store.commit(attempt(), charges=[Charge("run", 60, limit=100)] * 2)
     store.commit(attempt(), charges=[Charge("run", 120, limit=100), Charge("run", -30, 5)])

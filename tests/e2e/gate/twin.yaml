@@ -1,4 +1,4 @@
-# Played both here and by the benchmarks' driver. Each case has its own instance type.
+# Played both here and by the simulator. Each case has its own instance type.
 x-quick: &quick
   source: ./script
   entry_point: train.py

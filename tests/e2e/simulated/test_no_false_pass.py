@@ -14,7 +14,7 @@ from seatrial.testing.faults.random_jobs import case_of, digest_of
 from seatrial.testing.faults.safeguards import REPLACEMENTS, without_safeguard
 from seatrial.workflow.shared.commands import Cancel, Rerun, Start, Waive
 from seatrial.workflow.sweep import sweep
-from tests.unit.workflow.builders import CRASH, REPOSITORY, Bench, project
+from tests.unit.workflow.builders import CRASH, REPOSITORY, SimulatedGate, project
 
 SEEDS = range(100)
 CASES = [
@@ -66,19 +66,19 @@ class History:
         self.rng = rng = random.Random(seed)
         self.catalogs = catalogs
         self.deployed = [rng.randrange(len(catalogs))]
-        self.bench = bench = Bench(catalogs[self.deployed[0]])
+        self.sim = sim = SimulatedGate(catalogs[self.deployed[0]])
         self.labels = {content: rng.choice(LABELS) for content in "ab"}
         self.labels_of, self.ever_tagged = {}, defaultdict(set)
         self.shortage = rng.choice((0, 0.5))
         broken = defaultdict(lambda: rng.choice((0, 0, 0, 0.5, 1)))
-        bench.outcome_of = lambda job: ScriptedOutcome(
+        sim.outcome_of = lambda job: ScriptedOutcome(
             "rejected" if rng.random() < self.shortage else "ok", 5
         )
-        bench.ending_of = lambda job: (
+        sim.ending_of = lambda job: (
             CRASH if rng.random() < broken[digest_of(job), case_of(job)] else Ending(20)
         )
-        self.audit = PassAudit(bench, self.might_have_applied)
-        bench.intercept("images", "tag", self.promote)
+        self.audit = PassAudit(sim, self.might_have_applied)
+        sim.intercept("images", "tag", self.promote)
 
     def might_apply(self, digest, tag, deployment=None):
         deployment = self.deployed[-1] if deployment is None else deployment
@@ -107,45 +107,45 @@ class History:
 
     def push(self):
         content, tag = self.rng.choice("aab"), self.rng.choice(TAGS)
-        digest = self.bench.images.push(REPOSITORY, tag, content, self.labels[content])
+        digest = self.sim.images.push(REPOSITORY, tag, content, self.labels[content])
         self.labels_of[digest] = self.labels[content]
         self.ever_tagged[digest].add(tag)
         for _ in range(self.rng.choice((0, 1, 1, 1, 2))):  # lost, delivered or doubled
-            event = partial(self.bench.push_event, REPOSITORY, tag, digest)
-            self.bench.clock.after(self.rng.choice((0, 0, 200)), event)
+            event = partial(self.sim.push_event, REPOSITORY, tag, digest)
+            self.sim.clock.after(self.rng.choice((0, 0, 200)), event)
 
     def deploy(self):
         self.deployed.append(self.rng.randrange(len(self.catalogs)))
-        self.bench.catalog = self.catalogs[self.deployed[-1]]
+        self.sim.catalog = self.catalogs[self.deployed[-1]]
 
     def sweep(self):
-        sweep(self.bench.services)
+        sweep(self.sim.services)
 
     def start(self):
         ref = ImageRef(repository=REPOSITORY, digest=self.rng.choice(list(self.labels_of)))
-        self.bench.ask(Start(image=ref, only=self.rng.choice([(), ("ours/basic",)])))
+        self.sim.ask(Start(image=ref, only=self.rng.choice([(), ("ours/basic",)])))
 
     def waive(self):
-        for run in self.bench.runs()[-2:]:
+        for run in self.sim.runs()[-2:]:
             for case_id in run.case_ids:
-                until = self.bench.clock.now() + self.rng.choice((100, 1e6, 1e6))
+                until = self.sim.clock.now() + self.rng.choice((100, 1e6, 1e6))
                 command = Waive(run_id=run.id, case_id=case_id, reason="r", author="a", until=until)
                 self.audit.waiving(run.image.digest, command)
-                self.bench.ask(command)
+                self.sim.ask(command)
 
     def rerun(self):
         self.shortage = 0
-        for run in self.bench.runs()[-2:]:
-            self.bench.ask(Rerun(run_id=run.id, failed=self.rng.random() < 0.3))
+        for run in self.sim.runs()[-2:]:
+            self.sim.ask(Rerun(run_id=run.id, failed=self.rng.random() < 0.3))
 
     def cancel(self):
-        for run in self.bench.runs()[-1:]:
-            self.bench.ask(Cancel(run_id=run.id))
+        for run in self.sim.runs()[-1:]:
+            self.sim.ask(Cancel(run_id=run.id))
 
     def check_everything(self):
         for digest in self.labels_of:
             ref = ImageRef(repository=REPOSITORY, digest=digest)
-            tags = [tag for tag in self.bench.images.find(ref).tags if tag in TAGS]
+            tags = [tag for tag in self.sim.images.find(ref).tags if tag in TAGS]
             self.audit.check(ref, tags, self.might_apply)
             for tag in tags:
                 self.audit.check(ImageRef(repository=REPOSITORY, tag=tag), [tag], self.might_apply)
@@ -154,9 +154,9 @@ class History:
         others = [self.deploy, self.sweep, self.start, self.waive, self.rerun, self.cancel]
         for act in [self.push, *self.rng.choices([self.push] * 3 + others, k=9)]:
             act()
-            self.bench.clock.run(self.rng.choice((1, 30, 600)))
+            self.sim.clock.run(self.rng.choice((1, 30, 600)))
             self.check_everything()
-        self.bench.clock.run()
+        self.sim.clock.run()
         self.check_everything()
         return self.audit
 

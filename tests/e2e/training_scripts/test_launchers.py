@@ -51,7 +51,7 @@ def test_the_options_that_a_name_may_not_abbreviate_are_torchruns():
 )
 def test_every_rank_gets_its_hyperparameters(tmp_path, launcher, driver):
     values = VALUES | FOR_DRIVERS if driver else VALUES
-    order = request_of(
+    job_request = request_of(
         tmp_path,
         files={"code/train.py": SCRIPT},
         launcher=launcher,
@@ -63,11 +63,13 @@ def test_every_rank_gets_its_hyperparameters(tmp_path, launcher, driver):
         timeout="10m",
     )
     archives = load_project(tmp_path / "seatrial.yaml", sdk=True).archives
-    ran = run_directly(SandboxHosts(), order.case, order.image, archives, tmp_path / "job")
+    ran = run_directly(
+        SandboxHosts(), job_request.case, job_request.image, archives, tmp_path / "job"
+    )
     assert ran.job.status == "Completed", "\n".join(ran.lines[-40:])
     with tarfile.open(ran.result.model) as tar:
         ranks = [json.load(tar.extractfile(member)) for member in tar if member.isfile()]
-    assert len(ranks) == order.case.world_size
+    assert len(ranks) == job_request.case.world_size
     for seen in ranks:
         assert seen["values"] == values
         assert dict(zip(seen["arguments"][::2], seen["arguments"][1::2], strict=True)) == {

@@ -1,4 +1,4 @@
-"""Orders for the `Workloads` port, and a client that misbehaves on demand."""
+"""Requests for the `Workloads` port, and a client that misbehaves on demand."""
 
 from botocore.validate import validate_parameters
 
@@ -31,29 +31,31 @@ PIPELINE_CASE = CASE.replace(
 )
 
 
-def order_for(case):
+def request_for(case):
     image = Image(repository="trainer", digest=f"sha256:{'b' * 64}")
     return JobRequest(
         Workload(REGION, "gate--1", case.executions), case, image, SITE, {"a": "b"}, 1800
     )
 
 
-class Bench:
+class WorkloadsOnModel:
     """The port on the model. Jobs are pending for 100 s, and then train for 600 s."""
 
     def __init__(self, case, outcomes=("ok",), failure=""):
-        fates = [ScriptedOutcome(outcome, 100) for outcome in outcomes]
+        outcomes_to_play = [ScriptedOutcome(outcome, 100) for outcome in outcomes]
         self.clock, self.sagemaker = model(
-            outcome_of=lambda job: fates.pop(0) if len(fates) > 1 else fates[0],
+            outcome_of=lambda job: (
+                outcomes_to_play.pop(0) if len(outcomes_to_play) > 1 else outcomes_to_play[0]
+            ),
             runner=SimulatedRunner(lambda job: Ending(failure=failure)),
         )
         self.client = MeddledClient(self.sagemaker.client(REGION))
         self.workloads = SageMakerWorkloads(lambda region: self.client)
-        self.order = order_for(case)
-        self.workload = self.order.workload
+        self.job_request = request_for(case)
+        self.workload = self.job_request.workload
 
     def create(self):
-        self.workloads.create(self.order)
+        self.workloads.create(self.job_request)
 
     def after(self, seconds):
         self.clock.elapsed += seconds

@@ -1,4 +1,4 @@
-"""The CreateTrainingJob request, where the SDK is no witness: the gate's own rules and settings."""
+"""The CreateTrainingJob request, where it follows the gate's own rules and not the SDK."""
 
 import json
 from dataclasses import replace
@@ -42,11 +42,13 @@ def resolved(value, parameters):
     return {key: resolved(item, parameters) for key, item in value.items()}
 
 
-def jobs_of(order):
-    if not order.case.pipeline:
-        return [job_arguments(order)]
-    (step,) = json.loads(pipeline_arguments(order)["PipelineDefinition"])["Steps"]
-    starts = (execution_parameters(order, index) for index in range(order.case.executions))
+def jobs_of(job_request):
+    if not job_request.case.pipeline:
+        return [job_arguments(job_request)]
+    (step,) = json.loads(pipeline_arguments(job_request)["PipelineDefinition"])["Steps"]
+    starts = (
+        execution_parameters(job_request, index) for index in range(job_request.case.executions)
+    )
     known = {"Execution.PipelineExecutionId": "abc"}
     return [
         resolved(step["Arguments"], known | {f"Parameters.{p['Name']}": p["Value"] for p in start})
@@ -58,15 +60,17 @@ def test_every_built_in_case_makes_valid_requests_that_keep_the_rules(tmp_path):
     path = write_project(tmp_path, config=CONFIG.replace("./ours.yaml", '"*"'))
     tags = ("pytorch2.9-gpu", "pytorch2.9-neuronx", "tensorflow2-gpu", "xgboost-cpu", "chainer-gpu")
     path.write_text(path.read_text().replace("pytorch-training", "images"))
-    orders = [
+    job_requests = [
         o for tag in tags for o in requests_in(plan_of(path, tag, "images", sdk=True), LOCKED)
     ]
-    assert {order.case.id.partition("/")[0] for order in orders} == set(built_in_suites())
+    assert {job_request.case.id.partition("/")[0] for job_request in job_requests} == set(
+        built_in_suites()
+    )
     model = botocore.session.get_session().get_service_model("sagemaker")
     shape = model.operation_model("CreateTrainingJob").input_shape
-    for order in orders:
-        case = order.case
-        for job in jobs_of(order):
+    for job_request in job_requests:
+        case = job_request.case
+        for job in jobs_of(job_request):
             assert list(faults_in(job, shape, (case.id,))) == []
             assert job["AlgorithmSpecification"]["TrainingImage"].endswith(f"/images@{DIGEST}")
             assert job["EnableNetworkIsolation"] != case.network
@@ -105,13 +109,15 @@ def test_only_an_offline_job_is_told_that_a_cpu_may_stand_in(tmp_path):
 
 @pytest.mark.parametrize(("stated", "sent"), [(None, None), (4, None), (1, "1")])
 def test_the_toolkit_counts_devices_unless_the_case_wants_another_number(tmp_path, stated, sent):
-    order = request_of(tmp_path, launcher="torch_distributed", processes_per_host=stated)
-    assert job_arguments(order)["HyperParameters"].get(PROCESSES) == sent
+    job_request = request_of(tmp_path, launcher="torch_distributed", processes_per_host=stated)
+    assert job_arguments(job_request)["HyperParameters"].get(PROCESSES) == sent
 
 
 def test_null_drops_a_launchers_key(tmp_path):
-    order = request_of(tmp_path, launcher="chainer", hyperparameters={"sagemaker_use_mpi": None})
-    sent = job_arguments(order)["HyperParameters"]
+    job_request = request_of(
+        tmp_path, launcher="chainer", hyperparameters={"sagemaker_use_mpi": None}
+    )
+    sent = job_arguments(job_request)["HyperParameters"]
     assert "sagemaker_use_mpi" not in sent
     assert sent["sagemaker_num_processes"] == "4"
 
@@ -136,8 +142,10 @@ def test_a_request_is_laid_over_the_gates(tmp_path):
         "Tags": [{"Key": "a", "Value": "b"}, {"Key": "team", "Value": "case"}],
         "EnableInterContainerTrafficEncryption": True,
     }
-    order = request_of(tmp_path, launcher="torch_distributed", instance_count=2, request=overlay)
-    job = job_arguments(replace(order, tags={"team": "ours"}))
+    job_request = request_of(
+        tmp_path, launcher="torch_distributed", instance_count=2, request=overlay
+    )
+    job = job_arguments(replace(job_request, tags={"team": "ours"}))
     assert job["ResourceConfig"] == {"InstanceGroups": groups, "VolumeSizeInGB": 30}
     assert job["AlgorithmSpecification"]["TrainingInputMode"] == "FastFile"
     assert job["AlgorithmSpecification"]["TrainingImage"].endswith(DIGEST)
@@ -150,7 +158,7 @@ def test_a_request_is_laid_over_the_gates(tmp_path):
 
 def test_each_execution_has_its_own_code_values_and_prefixes(tmp_path):
     second = {"source": "./b", "entry_point": "b.py", "hyperparameters": {"name": "7"}}
-    order = request_of(
+    job_request = request_of(
         tmp_path,
         files={"b/b.py": ""},
         hyperparameters={"name": 7},
@@ -160,13 +168,13 @@ def test_each_execution_has_its_own_code_values_and_prefixes(tmp_path):
             "executions": [{}, second],
         },
     )
-    jobs = jobs_of(order)
+    jobs = jobs_of(job_request)
     sent = [job["HyperParameters"] for job in jobs]
     assert [(each["sagemaker_program"], each["name"]) for each in sent] == [
         ('"train.py"', "7"),
         ('"b.py"', '"7"'),
     ]
-    for number, (job, case) in enumerate(zip(jobs, order.case.jobs, strict=True), 1):
+    for number, (job, case) in enumerate(zip(jobs, job_request.case.jobs, strict=True), 1):
         prefix = f"s3://gate-bucket/isolated/gate--job/execution-{number}"
         assert job["OutputDataConfig"]["S3OutputPath"] == f"{prefix}/ml.g5.12xlarge/abc"
         assert job["CheckpointConfig"]["S3Uri"] == f"{prefix}/checkpoints"
@@ -175,10 +183,12 @@ def test_each_execution_has_its_own_code_values_and_prefixes(tmp_path):
 
 
 def test_the_sdks_parts_change_no_fingerprint_and_are_needed_to_launch(tmp_path):
-    order = request_of(tmp_path, launcher="model_trainer", debugger={"rules": {"overfit": None}})
+    job_request = request_of(
+        tmp_path, launcher="model_trainer", debugger={"rules": {"overfit": None}}
+    )
     (planned,) = plan_of(tmp_path / "seatrial.yaml").cases
-    assert planned.fingerprint == order.case.fingerprint
-    assert order.case.sdk.drivers in order.case.packages
-    assert order.case.unfit("il-central-1") == "Debugger has no image for its rules there"
+    assert planned.fingerprint == job_request.case.fingerprint
+    assert job_request.case.sdk.drivers in job_request.case.packages
+    assert job_request.case.unfit("il-central-1") == "Debugger has no image for its rules there"
     with pytest.raises(Refused, match="without the SageMaker SDK"):
-        job_arguments(replace(order, case=planned))
+        job_arguments(replace(job_request, case=planned))

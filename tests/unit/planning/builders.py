@@ -1,4 +1,4 @@
-"""Builds projects, plans and orders from a few lines of YAML."""
+"""Builds projects, plans and job requests from a few lines of YAML."""
 
 import json
 import textwrap
@@ -70,8 +70,8 @@ def case_of(folder, *, files=None, cpu_stands_in=False, sdk=False, **keys):
 
 def request_of(folder, *, site=SITE, files=None, cpu_stands_in=False, **keys):
     path = write_project(folder, suite_text(keys), files=files)
-    (order,) = requests_in(plan_of(path, sdk=True, cpu_stands_in=cpu_stands_in), site)
-    return order
+    (job_request,) = requests_in(plan_of(path, sdk=True, cpu_stands_in=cpu_stands_in), site)
+    return job_request
 
 
 def requests_in(plan, site=SITE):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.unit.scheduling.endings import ENDINGS, assert_right, scenario_of
-from tests.unit.workflow.builders import HOME, Bench, project
+from tests.unit.workflow.builders import HOME, SimulatedGate, project
 
 
 @pytest.fixture(scope="module")
@@ -12,11 +12,11 @@ def catalog(tmp_path_factory):
 
 
 def replayed(catalog, folder, answer):
-    bench = Bench(catalog)
-    bench.outcome_of = scenario_of(folder, {HOME: [answer, "ok"]}).player()
-    (case,) = bench.run().cases
-    assert bench.is_clean()
-    return case, bench.sagemaker.jobs()
+    sim = SimulatedGate(catalog)
+    sim.outcome_of = scenario_of(folder, {HOME: [answer, "ok"]}).player()
+    (case,) = sim.run().cases
+    assert sim.is_clean()
+    return case, sim.sagemaker.jobs()
 
 
 @pytest.mark.parametrize("name", ENDINGS)

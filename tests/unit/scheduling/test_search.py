@@ -12,7 +12,7 @@ from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.store.results import read_result
 from seatrial.testing.catalogs import PASSING, REGIONS, REPOSITORY, catalog_of
 from seatrial.testing.simulator import Simulator
-from tests.unit.workflow.builders import story
+from tests.unit.workflow.builders import attempts_of
 
 HOME, SECOND, THIRD = REGIONS
 SMALL, LARGE, CPU = ("ml.g5.2xlarge", 1), ("ml.trn1.32xlarge", 2), ("ml.c5.xlarge", 1)
@@ -22,17 +22,17 @@ TIMINGS = Timings()
 
 class Gate(Simulator):
     def __init__(self, *shapes, regions=REGIONS, **conditions):
-        self.fates = {}  # by region, or by region and instance type
+        self.scripted = {}  # by region, or by region and instance type
         catalog = catalog_of(shapes, regions=regions, capacity_wait="6h")
         super().__init__(
             catalog, Conditions(outcome_of=self._scripted, **conditions), lambda job: PASSING
         )
 
     def _scripted(self, job):
-        by_region = self.fates.get(job.region, ScriptedOutcome("ok", 150))
-        return self.fates.get((job.region, job.instance_type), by_region)
+        by_region = self.scripted.get(job.region, ScriptedOutcome("ok", 150))
+        return self.scripted.get((job.region, job.instance_type), by_region)
 
-    def recall(self, topic, instance_type, region=HOME, age=0):
+    def put_hint(self, topic, instance_type, region=HOME, age=0):
         hint = Hint(instance_type=instance_type, region=region, topic=topic, at=self.clock.now())
         self.store.put(replace(hint, at=hint.at - age))
 
@@ -59,18 +59,26 @@ def regions_asked(case):
 
 def test_a_request_that_is_overdue_is_hedged_and_the_next_run_races_at_once():
     gate = Gate(SMALL)
-    gate.fates = {HOME: ScriptedOutcome("pending"), THIRD: ScriptedOutcome("ok", 200)}
+    gate.scripted = {HOME: ScriptedOutcome("pending"), THIRD: ScriptedOutcome("ok", 200)}
     first, second = gate.push_at(0, HOUR)
-    assert story(first.cases[0]) == [(HOME, "pending"), (SECOND, "completed"), (THIRD, "outrun")]
-    assert story(second.cases[0]) == [(SECOND, "completed"), (THIRD, "outrun"), (HOME, "outrun")]
+    assert attempts_of(first.cases[0]) == [
+        (HOME, "pending"),
+        (SECOND, "completed"),
+        (THIRD, "outrun"),
+    ]
+    assert attempts_of(second.cases[0]) == [
+        (SECOND, "completed"),
+        (THIRD, "outrun"),
+        (HOME, "outrun"),
+    ]
     assert minutes(second) < 13 < 17 < minutes(first) < 18
     assert [job.region for job in gate.sagemaker.jobs() if job.billed_seconds] == [SECOND] * 2
 
 
 def test_a_racer_that_also_started_is_stopped_within_a_poll():
     gate = Gate(SMALL)
-    gate.recall(HintKind.SHORTAGE, SMALL[0], THIRD)
-    gate.fates = {
+    gate.put_hint(HintKind.SHORTAGE, SMALL[0], THIRD)
+    gate.scripted = {
         HOME: ScriptedOutcome("ok", 152),
         SECOND: ScriptedOutcome("ok", 151),
         THIRD: ScriptedOutcome("pending"),
@@ -82,29 +90,29 @@ def test_a_racer_that_also_started_is_stopped_within_a_poll():
 
 def test_a_shortage_is_forgotten():
     gate = Gate(SMALL)
-    gate.recall(HintKind.SHORTAGE, SMALL[0], age=TIMINGS.shortage_memory)
+    gate.put_hint(HintKind.SHORTAGE, SMALL[0], age=TIMINGS.shortage_memory)
     [result] = gate.push_at(0)
-    assert story(result.cases[0]) == [(HOME, "completed")]
+    assert attempts_of(result.cases[0]) == [(HOME, "completed")]
 
 
 def test_a_shortage_of_one_accelerator_starts_races_for_the_others_and_not_for_cpus():
     gate = Gate(LARGE, SMALL, CPU)
-    gate.fates = {(HOME, LARGE[0]): ScriptedOutcome("capacity-error", 600)}
+    gate.scripted = {(HOME, LARGE[0]): ScriptedOutcome("capacity-error", 600)}
     _, later = gate.push_at(0, HOUR)
     assert [len(case.attempts) for case in later.cases] == [3, 3, 1]
 
 
 def test_a_region_that_just_failed_is_not_asked_again_while_others_may_start():
     gate = Gate(SMALL)
-    gate.fates = {HOME: ScriptedOutcome("capacity-error", 1)}
+    gate.scripted = {HOME: ScriptedOutcome("capacity-error", 1)}
     [result] = gate.push_at(0)
     assert regions_asked(result.cases[0]) == [HOME, SECOND, THIRD]
 
 
 def test_where_quota_is_tight_a_case_sends_one_request_and_large_cases_go_first():
     gate = Gate(*[SMALL, LARGE] * 4, instances=4)
-    gate.recall(HintKind.QUOTA_BUSY, ANY_TYPE, age=HOUR)
-    gate.recall(HintKind.ACCELERATORS_SHORT, ANY_TYPE)
+    gate.put_hint(HintKind.QUOTA_BUSY, ANY_TYPE, age=HOUR)
+    gate.put_hint(HintKind.ACCELERATORS_SHORT, ANY_TYPE)
     [result] = gate.push_at(0)
     assert [job.instance_count for job in gate.sagemaker.jobs()] == [2] * 4 + [1] * 4
     assert minutes(result) < 14
@@ -112,16 +120,20 @@ def test_where_quota_is_tight_a_case_sends_one_request_and_large_cases_go_first(
 
 def test_a_hedge_yields_to_a_case_with_no_request_out():
     gate = Gate(SMALL, SMALL, SMALL, instances=1)
-    gate.recall(HintKind.ACCELERATORS_SHORT, ANY_TYPE)
+    gate.put_hint(HintKind.ACCELERATORS_SHORT, ANY_TYPE)
     [result] = gate.push_at(0)
-    assert story(result.cases[0]) == [(HOME, "completed"), (SECOND, "yielded"), (THIRD, "yielded")]
+    assert attempts_of(result.cases[0]) == [
+        (HOME, "completed"),
+        (SECOND, "yielded"),
+        (THIRD, "yielded"),
+    ]
     assert minutes(result) < 15
 
 
 def test_an_overdue_request_yields_and_its_case_still_gets_its_turn():
     gate = Gate(("ml.trn1.2xlarge", 1), SMALL, regions=[HOME], instances=1)
-    gate.fates = {(HOME, "ml.trn1.2xlarge"): ScriptedOutcome("pending")}
-    gate.clock.after(10 * MINUTE, gate.fates.clear)
+    gate.scripted = {(HOME, "ml.trn1.2xlarge"): ScriptedOutcome("pending")}
+    gate.clock.after(10 * MINUTE, gate.scripted.clear)
     [result] = gate.push_at(0)
     stuck, waiting = result.cases
     assert (result.verdict, stuck.attempts[0].outcome) == ("passed", "yielded")
@@ -138,8 +150,8 @@ def test_a_stream_of_small_cases_does_not_starve_a_large_one():
 
 def test_a_case_that_is_short_everywhere_still_joins_a_queue():
     gate = Gate(("ml.trn1.2xlarge", 1), SMALL, SMALL, regions=[HOME], instances=1)
-    gate.fates = {(HOME, "ml.trn1.2xlarge"): ScriptedOutcome("pending")}
-    gate.clock.after(10 * MINUTE, gate.fates.clear)
+    gate.scripted = {(HOME, "ml.trn1.2xlarge"): ScriptedOutcome("pending")}
+    gate.clock.after(10 * MINUTE, gate.scripted.clear)
     first, *_ = gate.push_at(*range(0, 2 * HOUR, 20 * MINUTE))
     assert first.verdict == "passed"
     assert minutes(first) < 60

@@ -80,8 +80,12 @@ def judge_debugger(statuses, region=REGION, without=None):
     options = {"suites": ("debugger",), "sdk": True}
     case = case_for(GPU, "debugger/rules", **options)
     image = plan(GPU, **options).image
-    order = JobRequest(Workload(REGION, "job", 1), case, image, SETTINGS.regions[REGION], {}, 1800)
-    description = {key: value for key, value in job_arguments(order).items() if key != without}
+    job_request = JobRequest(
+        Workload(REGION, "job", 1), case, image, SETTINGS.regions[REGION], {}, 1800
+    )
+    description = {
+        key: value for key, value in job_arguments(job_request).items() if key != without
+    }
     description["DebugRuleEvaluationStatuses"] = [{"RuleEvaluationStatus": s} for s in statuses]
     files = {"output/step.json": {"script": "execution-1"}, **by_rank([{"loss": [1, 0.1]}])}
     job = replace(COMPLETED, region=region, description=description)

@@ -36,7 +36,7 @@ def project(folder, cases=({},), rules=None, **keys):
 
 
 def playing(scenario):
-    """Fates by region, each an outcome or a list. A job that starts is pending first, as on AWS."""
+    """Plays an outcome, or a list of them, in each region. Jobs are pending first, as on AWS."""
     outcomes = {region: {"*": o if isinstance(o, list) else [o]} for region, o in scenario.items()}
     play = Scenario(outcomes).player()
 
@@ -51,7 +51,7 @@ def everywhere(outcome):
     return dict.fromkeys(REGIONS, outcome)
 
 
-class Bench(Simulator):
+class SimulatedGate(Simulator):
     def __init__(self, catalog, scenario=None, *, ran_on="aws", **conditions):
         self.ending_of = lambda job: Ending()
         self.outputs_of = lambda job: DONE
@@ -109,5 +109,5 @@ class Bench(Simulator):
         return not (left or reserved or self.store.open_rows(Attempt) or self.errors)
 
 
-def story(case):
+def attempts_of(case):
     return [(attempt.region, attempt.outcome) for attempt in case.attempts]

@@ -5,55 +5,55 @@ from math import inf
 import pytest
 
 from seatrial.offline.sagemaker.simulated import Ending
-from tests.unit.workflow.builders import HOME, Bench, project, story
+from tests.unit.workflow.builders import HOME, SimulatedGate, attempts_of, project
 
 THREE_CASES = [{"id": name} for name in ("one", "two", "three")]
 
 
-def most_jobs_at_once(bench):
-    jobs = bench.sagemaker.jobs()
+def most_jobs_at_once(sim):
+    jobs = sim.sagemaker.jobs()
     return max(sum(o.created_at <= job.created_at < o.ended_at for o in jobs) for job in jobs)
 
 
 def test_a_result_states_what_was_billed(tmp_path):
-    assert Bench(project(tmp_path)).run().cost == pytest.approx(7.09 / 6, abs=0.01)
+    assert SimulatedGate(project(tmp_path)).run().cost == pytest.approx(7.09 / 6, abs=0.01)
 
 
 def test_cases_queue_for_a_budget_that_covers_one_at_a_time(tmp_path):
-    bench = Bench(project(tmp_path, THREE_CASES, budget=8))
-    assert bench.run().verdict == "passed"
-    assert most_jobs_at_once(bench) == 1
-    assert bench.is_clean()
+    sim = SimulatedGate(project(tmp_path, THREE_CASES, budget=8))
+    assert sim.run().verdict == "passed"
+    assert most_jobs_at_once(sim) == 1
+    assert sim.is_clean()
 
 
 @pytest.mark.parametrize("key", ["budget", "daily_budget"])
 def test_a_spent_budget_ends_the_rest_as_inconclusive(tmp_path, key):
-    bench = Bench(project(tmp_path, THREE_CASES, **{key: 8}))
-    bench.ending_of = lambda job: Ending(seconds=inf)
-    result = bench.run()
+    sim = SimulatedGate(project(tmp_path, THREE_CASES, **{key: 8}))
+    sim.ending_of = lambda job: Ending(seconds=inf)
+    result = sim.run()
     assert result.cost <= 8
     assert sorted(case.verdict for case in result.cases) == ["failed", *["inconclusive"] * 2]
     assert sum(f"over {key}" in case.reason for case in result.cases) == 2
 
 
 def test_the_daily_budget_is_shared_by_runs_and_renewed_each_day(tmp_path):
-    bench = Bench(project(tmp_path, daily_budget=5))
-    assert bench.run("v1", "first").verdict == "passed"
-    assert bench.run("v2", "second").verdict == "inconclusive"
-    bench.clock.run(24 * 3600)
-    assert bench.run("v3", "third").verdict == "passed"
+    sim = SimulatedGate(project(tmp_path, daily_budget=5))
+    assert sim.run("v1", "first").verdict == "passed"
+    assert sim.run("v2", "second").verdict == "inconclusive"
+    sim.clock.run(24 * 3600)
+    assert sim.run("v3", "third").verdict == "passed"
 
 
 def test_no_hedge_takes_what_a_first_attempt_needs(tmp_path):
-    bench = Bench(project(tmp_path, THREE_CASES, budget=15), {HOME: "pending"})
-    bench.begin(1500)
-    assert [story(case) for case in bench.result().cases] == [[(HOME, None)]] * 3
-    assert bench.finish().verdict == "passed"
+    sim = SimulatedGate(project(tmp_path, THREE_CASES, budget=15), {HOME: "pending"})
+    sim.begin(1500)
+    assert [attempts_of(case) for case in sim.result().cases] == [[(HOME, None)]] * 3
+    assert sim.finish().verdict == "passed"
 
 
 def test_cases_queue_for_a_busy_quota_in_few_rows(tmp_path):
     cases = [{"id": f"case-{number}"} for number in range(8)]
-    bench = Bench(project(tmp_path, cases, regions=[HOME]), instances=1)
-    result = bench.run()
+    sim = SimulatedGate(project(tmp_path, cases, regions=[HOME]), instances=1)
+    result = sim.run()
     assert result.verdict == "passed"
     assert max(len(case.attempts) for case in result.cases) <= 3

@@ -6,43 +6,50 @@ from seatrial.domain.image import ImageRef
 from seatrial.offline.sagemaker.simulated import Ending
 from seatrial.store.results import find_run
 from seatrial.workflow.shared.commands import Cancel, Find, Rerun, Start, Waive
-from tests.unit.workflow.builders import CRASH, REPOSITORY, Bench, everywhere, playing, project
+from tests.unit.workflow.builders import (
+    CRASH,
+    REPOSITORY,
+    SimulatedGate,
+    everywhere,
+    playing,
+    project,
+)
 
 IMAGE = ImageRef(repository=REPOSITORY, tag="v1")
 CASES = [{"id": "one"}, {"id": "two", "instance_type": "ml.g5.2xlarge"}]
 
 
 @pytest.fixture
-def bench(tmp_path):
-    return Bench(project(tmp_path, CASES))
+def sim(tmp_path):
+    return SimulatedGate(project(tmp_path, CASES))
 
 
 @pytest.fixture
-def failed(bench):
-    bench.ending_of = lambda job: CRASH if "-two-" in job.name else Ending()
-    result = bench.run()
-    bench.ending_of = lambda job: Ending()
+def failed(sim):
+    sim.ending_of = lambda job: CRASH if "-two-" in job.name else Ending()
+    result = sim.run()
+    sim.ending_of = lambda job: Ending()
     return result.run_id
 
 
-def waive(bench, run_id, case_id="ours/two", lasting=3600):
-    until = bench.clock.now() + lasting
-    return bench.ask(Waive(run_id=run_id, case_id=case_id, reason="r", author="a", until=until))
+def waive(sim, run_id, case_id="ours/two", lasting=3600):
+    until = sim.clock.now() + lasting
+    return sim.ask(Waive(run_id=run_id, case_id=case_id, reason="r", author="a", until=until))
 
 
-def test_start_joins_the_run_of_a_push(bench):
-    run_id = bench.begin(5)
-    reply = bench.ask(Start(image=IMAGE, capacity_wait=60))
-    assert (reply.run_id, reply.joined, reply.catalog) == (run_id, True, bench.catalog.fingerprint)
+def test_start_joins_the_run_of_a_push(sim):
+    run_id = sim.begin(5)
+    reply = sim.ask(Start(image=IMAGE, capacity_wait=60))
+    assert (reply.run_id, reply.joined, reply.catalog) == (run_id, True, sim.catalog.fingerprint)
     assert "keeps its own capacity_wait" in reply.warnings[-1]
 
 
-def test_find_starts_nothing_and_never_takes_a_partial_run(bench):
-    bench.images.push(REPOSITORY, "v1", "an image")
-    bench.ask(Start(image=IMAGE, only=("*",)))
-    assert bench.finish().partial
-    assert bench.ask(Find(image=IMAGE)).run_id is None
-    assert len(bench.runs()) == 1
+def test_find_starts_nothing_and_never_takes_a_partial_run(sim):
+    sim.images.push(REPOSITORY, "v1", "an image")
+    sim.ask(Start(image=IMAGE, only=("*",)))
+    assert sim.finish().partial
+    assert sim.ask(Find(image=IMAGE)).run_id is None
+    assert len(sim.runs()) == 1
 
 
 @pytest.mark.parametrize(
@@ -54,78 +61,78 @@ def test_find_starts_nothing_and_never_takes_a_partial_run(bench):
         (Rerun(run_id="no such"), "there is no run"),
     ],
 )
-def test_a_bad_command_is_answered_with_its_cause(bench, command, cause):
-    assert cause in bench.ask(command).error
+def test_a_bad_command_is_answered_with_its_cause(sim, command, cause):
+    assert cause in sim.ask(command).error
 
 
-def test_cancel_stops_the_jobs_and_ends_the_run(bench):
-    bench.ask(Cancel(run_id=bench.begin(300)))
-    assert {job.status for job in bench.sagemaker.jobs()} == {"Stopping"}
-    result = bench.finish()
+def test_cancel_stops_the_jobs_and_ends_the_run(sim):
+    sim.ask(Cancel(run_id=sim.begin(300)))
+    assert {job.status for job in sim.sagemaker.jobs()} == {"Stopping"}
+    result = sim.finish()
     assert (result.verdict, result.cases[0].reason) == ("inconclusive", "cancelled")
-    assert bench.is_clean()
+    assert sim.is_clean()
 
 
-def test_a_rerun_repeats_only_the_inconclusive_cases_and_forgets_quotas(bench):
+def test_a_rerun_repeats_only_the_inconclusive_cases_and_forgets_quotas(sim):
     refuse, allow = playing(everywhere("quota-too-small")), playing({})
-    bench.outcome_of = lambda job: refuse(job) if "-two-" in job.name else allow(job)
-    first = bench.run()
-    bench.outcome_of = allow
-    reply = bench.ask(Rerun(run_id=first.run_id))
-    assert not bench.store.rows(Hint, "ml.g5.2xlarge")
-    assert bench.ask(Rerun(run_id=first.run_id)).joined
-    second = bench.finish(reply.run_id)
+    sim.outcome_of = lambda job: refuse(job) if "-two-" in job.name else allow(job)
+    first = sim.run()
+    sim.outcome_of = allow
+    reply = sim.ask(Rerun(run_id=first.run_id))
+    assert not sim.store.rows(Hint, "ml.g5.2xlarge")
+    assert sim.ask(Rerun(run_id=first.run_id)).joined
+    second = sim.finish(reply.run_id)
     assert (second.run_id, second.verdict, second.partial) == (
         f"{first.run_id}-r1",
         "passed",
         False,
     )
     assert [case.reused_from for case in second.cases] == [first.run_id, None]
-    assert bench.ask(Find(image=IMAGE)).run_id == second.run_id
-    assert find_run(bench.store, first.run_id[:6]).id == second.run_id
+    assert sim.ask(Find(image=IMAGE)).run_id == second.run_id
+    assert find_run(sim.store, first.run_id[:6]).id == second.run_id
 
 
 def test_a_rerun_takes_the_budget_that_is_deployed_now(tmp_path):
-    bench = Bench(project(tmp_path / "old", budget=1))
-    first = bench.run()
-    bench.catalog = project(tmp_path / "new")
-    assert bench.finish(bench.ask(Rerun(run_id=first.run_id)).run_id).verdict == "passed"
+    sim = SimulatedGate(project(tmp_path / "old", budget=1))
+    first = sim.run()
+    sim.catalog = project(tmp_path / "new")
+    assert sim.finish(sim.ask(Rerun(run_id=first.run_id)).run_id).verdict == "passed"
 
 
-def test_a_rerun_of_failed_cases_cannot_clear_the_failure(bench, failed):
-    assert "--failed" in bench.ask(Rerun(run_id=failed)).error
-    again = bench.finish(bench.ask(Rerun(run_id=failed, failed=True)).run_id)
+def test_a_rerun_of_failed_cases_cannot_clear_the_failure(sim, failed):
+    assert "--failed" in sim.ask(Rerun(run_id=failed)).error
+    again = sim.finish(sim.ask(Rerun(run_id=failed, failed=True)).run_id)
     assert [case.id for case in again.cases] == ["ours/two"]
     assert (again.verdict, again.partial, again.standing) == ("passed", True, "failed")
-    assert bench.result(bench.ask(Find(image=IMAGE)).run_id).standing == "failed"
+    assert sim.result(sim.ask(Find(image=IMAGE)).run_id).standing == "failed"
 
 
-def test_a_run_that_goes_on_cannot_be_rerun(bench):
-    assert "still going on" in bench.ask(Rerun(run_id=bench.begin(5))).error
+def test_a_run_that_goes_on_cannot_be_rerun(sim):
+    assert "still going on" in sim.ask(Rerun(run_id=sim.begin(5))).error
 
 
-def test_a_waiver_changes_the_standing_until_it_expires_and_never_the_verdict(bench, failed):
-    waive(bench, failed)
-    result = bench.result(failed)
+def test_a_waiver_changes_the_standing_until_it_expires_and_never_the_verdict(sim, failed):
+    waive(sim, failed)
+    result = sim.result(failed)
     assert (result.verdict, result.standing, result.cases[1].waived) == ("failed", "passed", True)
-    bench.clock.run(3601)
-    result = bench.result(failed)
+    sim.clock.run(3601)
+    result = sim.result(failed)
     assert (result.standing, result.waivers[0].active) == ("failed", False)
 
 
-def test_a_waiver_covers_one_case_of_one_digest(bench, failed):
-    waive(bench, failed, "ours/one")
-    assert bench.result(failed).standing == "failed"
-    waive(bench, failed)
-    bench.ending_of = lambda job: CRASH if "-two-" in job.name else Ending()
-    assert bench.run("v2", "another image").standing == "failed"
+def test_a_waiver_covers_one_case_of_one_digest(sim, failed):
+    waive(sim, failed, "ours/one")
+    assert sim.result(failed).standing == "failed"
+    waive(sim, failed)
+    sim.ending_of = lambda job: CRASH if "-two-" in job.name else Ending()
+    assert sim.run("v2", "another image").standing == "failed"
 
 
-def test_a_bad_waiver_is_refused(bench, failed):
-    assert "has no case" in waive(bench, failed, "ours/three").error
-    assert "in the past" in waive(bench, failed, lasting=-1).error
+def test_a_bad_waiver_is_refused(sim, failed):
+    assert "has no case" in waive(sim, failed, "ours/three").error
+    assert "in the past" in waive(sim, failed, lasting=-1).error
 
 
-def test_too_short_a_prefix_names_no_run(bench, failed):
+def test_too_short_a_prefix_names_no_run(sim, failed):
     with pytest.raises(UsageError, match="seatrial list"):
-        find_run(bench.store, failed[:2])
+        find_run(sim.store, failed[:2])

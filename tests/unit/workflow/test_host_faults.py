@@ -8,7 +8,16 @@ from seatrial.offline.sagemaker.job import INTERNAL_ERROR
 from seatrial.offline.sagemaker.simulated import Ending
 from seatrial.report import wording
 from seatrial.testing.artifacts import JobOutputs
-from tests.unit.workflow.builders import CRASH, DONE, HOME, SECOND, THIRD, Bench, project, story
+from tests.unit.workflow.builders import (
+    CRASH,
+    DONE,
+    HOME,
+    SECOND,
+    THIRD,
+    SimulatedGate,
+    attempts_of,
+    project,
+)
 
 ECC = "RuntimeError: CUDA error: uncorrectable ECC error encountered"
 SOUND = (Ending(), DONE)
@@ -25,21 +34,21 @@ PIPELINE = {"pipeline": {"executions": [{}, {}]}}
 
 def playing_jobs(catalog, *jobs, scenario=None):
     """Each job that trains takes the next ending and evidence, and the last repeats."""
-    bench, trained = Bench(catalog, scenario), []
+    sim, trained = SimulatedGate(catalog, scenario), []
 
     def part_of(job):
         if job.name not in trained:
             trained.append(job.name)
         return jobs[min(trained.index(job.name), len(jobs) - 1)]
 
-    bench.ending_of = lambda job: part_of(job)[0]
-    bench.outputs_of = lambda job: part_of(job)[1]
-    return bench
+    sim.ending_of = lambda job: part_of(job)[0]
+    sim.outputs_of = lambda job: part_of(job)[1]
+    return sim
 
 
-def case_of(bench):
-    (case,) = bench.run().cases
-    assert bench.is_clean()
+def case_of(sim):
+    (case,) = sim.run().cases
+    assert sim.is_clean()
     return case
 
 
@@ -62,7 +71,7 @@ def test_a_fault_buys_one_more_try_and_the_result_shows_both(catalog, fault):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_second_fault_is_inconclusive_whatever_the_case_expects(tmp_path, fault, keys):
     case = case_of(playing_jobs(project(tmp_path, [keys]), FAULTS[fault]))
-    assert story(case) == [(HOME, "host-fault"), (SECOND, "host-fault")]
+    assert attempts_of(case) == [(HOME, "host-fault"), (SECOND, "host-fault")]
     assert case.verdict == "inconclusive"
     assert ECC in case.reason or INTERNAL_ERROR in case.reason
 
@@ -76,7 +85,10 @@ def test_the_second_try_needs_all_its_own_evidence(catalog, second):
 def test_the_second_try_is_made_in_the_only_region_and_after_the_wait_for_capacity(tmp_path):
     catalog = project(tmp_path, regions=[HOME], capacity_wait="1s")
     case = case_of(playing_jobs(catalog, FAULTS["in the logs"], SOUND))
-    assert (case.verdict, story(case)) == ("passed", [(HOME, "host-fault"), (HOME, "completed")])
+    assert (case.verdict, attempts_of(case)) == (
+        "passed",
+        [(HOME, "host-fault"), (HOME, "completed")],
+    )
 
 
 def test_a_second_try_that_finds_no_capacity_still_tells_of_the_first(catalog):
@@ -88,22 +100,22 @@ def test_a_second_try_that_finds_no_capacity_still_tells_of_the_first(catalog):
 
 @pytest.mark.parametrize("keys", [{"expect": {"files": ["model/a"]}}, PLANNED])
 def test_a_fault_whose_line_arrives_late_is_seen(tmp_path, keys):
-    bench = playing_jobs(project(tmp_path, [keys]), (CRASH, DONE))
+    sim = playing_jobs(project(tmp_path, [keys]), (CRASH, DONE))
     late = JobOutputs(logs=("done", ECC))
-    bench.outputs_of = lambda job: late if bench.clock.now() > job.ended_at + 60 else DONE
-    assert case_of(bench).verdict == "inconclusive"
+    sim.outputs_of = lambda job: late if sim.clock.now() > job.ended_at + 60 else DONE
+    assert case_of(sim).verdict == "inconclusive"
 
 
 def test_a_job_that_sagemaker_restarted_is_tried_again(catalog):
-    bench = playing_jobs(catalog, (CRASH, DONE), SOUND)
+    sim = playing_jobs(catalog, (CRASH, DONE), SOUND)
 
     def restarted_at_home(describe, region, name):
         job = describe(region, name)
         phases = job.description["SecondaryStatusTransitions"] * (2 if region == HOME else 1)
         return replace(job, description={"SecondaryStatusTransitions": phases})
 
-    bench.intercept("workloads", "job", restarted_at_home)
-    assert story(case_of(bench)) == [(HOME, "host-fault"), (SECOND, "completed")]
+    sim.intercept("workloads", "job", restarted_at_home)
+    assert attempts_of(case_of(sim)) == [(HOME, "host-fault"), (SECOND, "completed")]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -114,7 +126,7 @@ class TestAPipelineWhoseSecondJobMeetsAFault:
 
     def test_runs_whole_once_more(self, catalog, fault):
         case = case_of(playing_jobs(catalog, SOUND, FAULTS[fault], SOUND))
-        assert story(case) == [(HOME, "host-fault"), (SECOND, "completed")]
+        assert attempts_of(case) == [(HOME, "host-fault"), (SECOND, "completed")]
         assert (case.verdict, len(case.attempts[1].jobs)) == ("passed", 2)
 
     def test_fails_if_its_first_job_was_wrong(self, catalog, fault):
@@ -125,7 +137,7 @@ class TestAPipelineWhoseSecondJobMeetsAFault:
 
 @pytest.mark.parametrize(("delay", "verdict"), [(400, "passed"), (4000, "inconclusive")])
 def test_logs_that_have_not_arrived_are_waited_for_and_blame_nobody(catalog, delay, verdict):
-    bench, nothing = Bench(catalog), JobOutputs(logs=())
-    bench.outputs_of = lambda job: DONE if bench.clock.now() > job.ended_at + delay else nothing
-    case = case_of(bench)
-    assert (case.verdict, story(case)) == (verdict, [(HOME, "completed")])
+    sim, nothing = SimulatedGate(catalog), JobOutputs(logs=())
+    sim.outputs_of = lambda job: DONE if sim.clock.now() > job.ended_at + delay else nothing
+    case = case_of(sim)
+    assert (case.verdict, attempts_of(case)) == (verdict, [(HOME, "completed")])

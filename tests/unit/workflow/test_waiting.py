@@ -6,79 +6,86 @@ from seatrial.domain.image import ImageRef
 from seatrial.offline.sagemaker.simulated import Ending
 from seatrial.workflow.shared.commands import Cancel, Rerun, Start, Waive
 from tests.unit.planning.builders import CONFIG, plan_of, refusal, suite_text, write_project
-from tests.unit.workflow.builders import CRASH, REPOSITORY, Bench, everywhere, playing, project
+from tests.unit.workflow.builders import (
+    CRASH,
+    REPOSITORY,
+    SimulatedGate,
+    everywhere,
+    playing,
+    project,
+)
 
 CHEAP = {"id": "cheap", "instance_type": "ml.m5.xlarge"}
 DEAR = {"id": "dear", "waits_for": "cheap"}
 
 
 @pytest.fixture
-def bench(tmp_path):
-    return Bench(project(tmp_path, [DEAR, CHEAP]))
+def sim(tmp_path):
+    return SimulatedGate(project(tmp_path, [DEAR, CHEAP]))
 
 
-def cases_run(bench):
-    return [job.request["Environment"]["SEATRIAL_CASE"] for job in bench.sagemaker.jobs()]
+def cases_run(sim):
+    return [job.request["Environment"]["SEATRIAL_CASE"] for job in sim.sagemaker.jobs()]
 
 
-def test_a_case_starts_soon_after_its_prerequisite_has_passed(bench):
-    assert bench.result(bench.begin(60)).cases[0].reason == "waiting for ours/cheap"
-    dear, cheap = bench.finish().cases
+def test_a_case_starts_soon_after_its_prerequisite_has_passed(sim):
+    assert sim.result(sim.begin(60)).cases[0].reason == "waiting for ours/cheap"
+    dear, cheap = sim.finish().cases
     delay = dear.attempts[0].created_at - cheap.attempts[0].ended_at
     assert (dear.verdict, 0 < delay.total_seconds() < 60) == ("passed", True)
 
 
 def test_the_wait_does_not_count_against_capacity_wait(tmp_path):
     cases = [DEAR, CHEAP | {"timeout": "4h"}]
-    bench = Bench(project(tmp_path, cases, capacity_wait="10m"))
-    bench.ending_of = lambda job: Ending(3 * 3600 if "cheap" in job.name else 60)
-    assert bench.run().verdict == "passed"
+    sim = SimulatedGate(project(tmp_path, cases, capacity_wait="10m"))
+    sim.ending_of = lambda job: Ending(3 * 3600 if "cheap" in job.name else 60)
+    assert sim.run().verdict == "passed"
 
 
-def test_after_a_failure_it_is_not_run_until_a_waiver_and_a_rerun(bench):
-    bench.ending_of = lambda job: CRASH if "cheap" in job.name else Ending()
-    first = bench.run()
+def test_after_a_failure_it_is_not_run_until_a_waiver_and_a_rerun(sim):
+    sim.ending_of = lambda job: CRASH if "cheap" in job.name else Ending()
+    first = sim.run()
     assert (first.verdict, first.cases[0].verdict) == ("failed", "inconclusive")
     assert first.cases[0].reason.startswith("not run, because ours/cheap failed")
-    bench.finish(bench.ask(Rerun(run_id=first.run_id)).run_id)
-    assert cases_run(bench) == ["ours/cheap"]
+    sim.finish(sim.ask(Rerun(run_id=first.run_id)).run_id)
+    assert cases_run(sim) == ["ours/cheap"]
 
-    bench.ask(Waive(run_id=first.run_id, case_id="ours/cheap", reason="r", author="a", until=2e9))
-    assert bench.result(first.run_id).standing == "inconclusive"
-    again = bench.finish(bench.ask(Rerun(run_id=first.run_id)).run_id)
-    assert (again.standing, cases_run(bench)) == ("passed", ["ours/cheap", "ours/dear"])
+    sim.ask(Waive(run_id=first.run_id, case_id="ours/cheap", reason="r", author="a", until=2e9))
+    assert sim.result(first.run_id).standing == "inconclusive"
+    again = sim.finish(sim.ask(Rerun(run_id=first.run_id)).run_id)
+    assert (again.standing, cases_run(sim)) == ("passed", ["ours/cheap", "ours/dear"])
 
 
-def test_an_inconclusive_prerequisite_holds_it_back_too(bench):
-    bench.outcome_of = playing(everywhere("not-offered"))
-    dear = bench.run().cases[0]
+def test_an_inconclusive_prerequisite_holds_it_back_too(sim):
+    sim.outcome_of = playing(everywhere("not-offered"))
+    dear = sim.run().cases[0]
     assert (dear.attempts, "ours/cheap was inconclusive" in dear.reason) == ((), True)
 
 
-def test_a_cancel_ends_the_wait(bench):
-    bench.ask(Cancel(run_id=bench.begin(60)))
-    assert (bench.finish().verdict, cases_run(bench)) == ("inconclusive", ["ours/cheap"])
-    assert bench.is_clean()
+def test_a_cancel_ends_the_wait(sim):
+    sim.ask(Cancel(run_id=sim.begin(60)))
+    assert (sim.finish().verdict, cases_run(sim)) == ("inconclusive", ["ours/cheap"])
+    assert sim.is_clean()
 
 
 def test_more_waiting_cases_than_the_machine_has_slots_do_not_block_their_prerequisite(tmp_path):
     waiting = [CHEAP | {"id": f"c{n}", "waits_for": "cheap"} for n in range(45)]
-    assert Bench(project(tmp_path, [*waiting, CHEAP])).run().verdict == "passed"
+    assert SimulatedGate(project(tmp_path, [*waiting, CHEAP])).run().verdict == "passed"
 
 
 def test_naming_a_case_brings_its_prerequisites(tmp_path):
-    bench = Bench(project(tmp_path, [DEAR, CHEAP, {}], {"suites": ["./ours.yaml"]}))
-    bench.images.push(REPOSITORY, "v1", "an image")
-    bench.ask(Start(image=ImageRef(repository=REPOSITORY, tag="v1"), only=("ours/dear",)))
-    assert [case.id for case in bench.finish().cases] == ["ours/dear", "ours/cheap"]
+    sim = SimulatedGate(project(tmp_path, [DEAR, CHEAP, {}], {"suites": ["./ours.yaml"]}))
+    sim.images.push(REPOSITORY, "v1", "an image")
+    sim.ask(Start(image=ImageRef(repository=REPOSITORY, tag="v1"), only=("ours/dear",)))
+    assert [case.id for case in sim.finish().cases] == ["ours/dear", "ours/cheap"]
 
 
 def test_two_tags_whose_plans_share_an_accelerated_case_pay_for_it_once(tmp_path):
     rules = [{"tags": "pr-*", "suites": "ours/one"}, {"suites": "./ours.yaml"}]
-    bench = Bench(project(tmp_path, [{}, CHEAP], rules))
-    bench.begin(30, "pr-1")
-    assert bench.run("v1").verdict == "passed"
-    assert sorted(cases_run(bench)) == ["ours/cheap", "ours/one"]
+    sim = SimulatedGate(project(tmp_path, [{}, CHEAP], rules))
+    sim.begin(30, "pr-1")
+    assert sim.run("v1").verdict == "passed"
+    assert sorted(cases_run(sim)) == ["ours/cheap", "ours/one"]
 
 
 def waits(folder, rule, *cases):

@@ -102,8 +102,8 @@ def test_a_refusal_creates_nothing(outcome, code, text):
 
 
 def test_a_lost_response_leaves_a_job_whose_name_is_taken_in_that_region_only():
-    fates = iter([ScriptedOutcome("lost-response"), ScriptedOutcome()])
-    _, sagemaker = model(outcome_of=lambda job: next(fates))
+    scripted = iter([ScriptedOutcome("lost-response"), ScriptedOutcome()])
+    _, sagemaker = model(outcome_of=lambda job: next(scripted))
     create = sagemaker.client(REGION).create_training_job
     assert refusal(create, **request())[0] == "InternalFailure"
     assert refusal(create, **request())[0] == "ResourceInUse"

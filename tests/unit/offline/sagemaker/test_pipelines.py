@@ -82,8 +82,8 @@ def test_a_refusal_shows_on_the_step_and_not_on_the_execution():
 
 
 def test_a_throttled_step_is_tried_again_by_the_service():
-    fates = iter([ScriptedOutcome("throttled"), ScriptedOutcome()])
-    clock, _, client = created(outcome_of=lambda job: next(fates))
+    scripted = iter([ScriptedOutcome("throttled"), ScriptedOutcome()])
+    clock, _, client = created(outcome_of=lambda job: next(scripted))
     arn = start(client, Folder="f")
     clock.elapsed = 1000
     step = only_step(client, arn)
