@@ -52,3 +52,19 @@ def gate(deployed_gate):
 
     yield deployed_gate
     deployed_gate.play(Scenario())
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
+def pytest_collection_modifyitems(items):
+    """Starts the slow folders first, and keeps tests that share a costly fixture on one worker."""
+    slowest_first = ["e2e", "infrastructure", "contract", "unit"]
+
+    def rank(item):
+        folder = item.nodeid.split("/")[1]
+        return slowest_first.index(folder) if folder in slowest_first else 0
+
+    items.sort(key=rank)
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            group = "assembly" if "assembly" in item.fixturenames else item.nodeid.split("::")[0]
+            item.add_marker(pytest.mark.xdist_group(group))

@@ -1,6 +1,7 @@
 import pytest
 
 from seatrial.domain.timings import Timings
+from seatrial.testing.template import read_template, synthesized
 
 
 @pytest.fixture(scope="module")
@@ -74,3 +75,7 @@ def test_the_machines_are_standard_ones_in_jsonata(machine, home):
     assert home.definition(machine)["QueryLanguage"] == "JSONata"
     deployed = home.only("AWS::StepFunctions::StateMachine", StateMachineName=machine)
     assert deployed.get("StateMachineType", "STANDARD") == "STANDARD"
+
+
+def test_the_simulators_cached_template_is_what_a_fresh_synth_for_aws_gives(home):
+    assert read_template(home.raw) == synthesized()
