@@ -1,7 +1,6 @@
 """Lambda, simulated: the real handlers, with JSON payloads and the template's timeouts."""
 
 import io
-import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -9,12 +8,15 @@ from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any
 
+import orjson
+
 from seatrial.testing.clock import Process, VirtualClock
 from seatrial.testing.errors import Crash
 from seatrial.testing.template import Function
 from seatrial.workflow.shared.services import Services
 
 _ASYNC_RETRY_PAUSES = (60, 120, None)  # Lambda's own; None after the last try
+_PLAIN_JSON_ONLY = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME
 _CONTEXT = SimpleNamespace(aws_request_id="request")
 
 
@@ -73,4 +75,5 @@ class Functions:
 
 
 def _through_json(value: Any) -> Any:
-    return json.loads(json.dumps(value))
+    """Raises TypeError for what Lambda could not serialize. `json` takes ten times as long."""
+    return orjson.loads(orjson.dumps(value, option=_PLAIN_JSON_ONLY))

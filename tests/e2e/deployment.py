@@ -33,7 +33,7 @@ def store(gate):
 
 def runs_of(gate, digest):
     """Newest first."""
-    return [run for run in store(gate.recent(Run)) if run.image.digest == digest]
+    return [run for run in store(gate).recent(Run) if run.image.digest == digest]
 
 
 def ended_run(gate, digest, count=1):
