@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 WITHOUT_FRAMEWORKS := --cache-dir .mypy_cache/scripts --explicit-package-bases \
 	--ignore-missing-imports --allow-subclassing-any --no-warn-return-any --no-warn-unused-configs
 
-.PHONY: setup demo test test-heavy heavy-containers heavy-rest lint bench chaos gallery lock
+.PHONY: setup demo test test-unit test-heavy heavy-containers heavy-rest lint bench chaos gallery lock
 
 setup: .venv/.installed
 
@@ -23,19 +23,27 @@ setup: .venv/.installed
 demo: setup
 	$(BIN)/seatrial demo
 
-test: setup
-	$(BIN)/pytest -m "not heavy"
+test-unit: setup
+	$(BIN)/pytest --numprocesses auto -m "not heavy and not emulator" tests/unit
 
-# The catalog and the crowd need every core. The containers mostly wait, so the rest runs beside them.
+# Tests on the emulator spend much of their time waiting, so two cores serve four workers.
+test: setup
+	$(BIN)/pytest --numprocesses 4 -m "not heavy"
+
+# Whole offline runs and the 50 pushes need every core. The containers mostly wait, so the rest
+# runs beside them.
+ALONE := tests/e2e/training_scripts/test_offline_runs.py tests/e2e/test_many_pushes.py
+CONTAINERS := tests/contract/offline/hosts
+
 test-heavy: setup
-	$(BIN)/pytest -m heavy tests/e2e
+	$(BIN)/pytest -m heavy $(ALONE)
 	$(MAKE) --jobs 2 --output-sync heavy-containers heavy-rest
 
 heavy-containers: setup
-	$(BIN)/pytest -m heavy tests/contract/offline/hosts
+	$(BIN)/pytest -m heavy $(CONTAINERS)
 
 heavy-rest: setup
-	$(BIN)/pytest -m heavy --ignore tests/e2e --ignore tests/contract/offline/hosts
+	$(BIN)/pytest -m heavy $(addprefix --ignore ,$(ALONE) $(CONTAINERS))
 
 lint: setup
 	$(BIN)/ruff check .

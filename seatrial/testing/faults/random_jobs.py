@@ -13,6 +13,7 @@ from seatrial.testing.artifacts import JobOutputs
 
 Behaviour = Literal["sound", "crashes", "silent", "hangs", "cut short", "bad host"]
 DEFECTS: tuple[Behaviour, ...] = ("crashes", "silent", "hangs")
+_HOST_FAULT_RATE = 0.1  # of jobs that would otherwise be sound
 _ALL_FILES = JobOutputs({f"model/rank-{rank}.json": b"{}" for rank in range(2)})
 _NO_FILES = JobOutputs()
 _ON_A_BAD_HOST = JobOutputs(_ALL_FILES.files, ("CUDA error: uncorrectable ECC error encountered",))
@@ -60,7 +61,7 @@ class RandomJobs:
             (digest_of(job), case), rng.choice((0, 0, 0, 0, 0.5, 1))
         )
         behaviour: Behaviour = rng.choice(DEFECTS) if rng.random() < rate else "sound"
-        if behaviour == "sound" and rng.random() < 0.1:
+        if behaviour == "sound" and rng.random() < _HOST_FAULT_RATE:
             behaviour = rng.choice(("cut short", "bad host"))
         self.behaviours[job.region, job.name] = behaviour
 

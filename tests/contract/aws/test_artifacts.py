@@ -48,19 +48,19 @@ class OnS3:
     def __init__(self, emulator, kms_key=None):
         self.archives = {}
         self.s3, self.logs = partial(emulator.client, "s3"), partial(emulator.client, "logs")
-        self.sites = {
-            region: site.model_copy(update={"bucket": unique("bucket"), "kms_key": kms_key})
-            for region, site in settings_for((HOME, AWAY)).sites.items()
+        self.resources = {
+            region: each.model_copy(update={"bucket": unique("bucket"), "kms_key": kms_key})
+            for region, each in settings_for((HOME, AWAY)).regions.items()
         }
         where = {"CreateBucketConfiguration": {"LocationConstraint": HOME}}
-        self.s3(HOME).create_bucket(Bucket=self.sites[HOME].bucket, **where)
-        self.s3(AWAY).create_bucket(Bucket=self.sites[AWAY].bucket)
+        self.s3(HOME).create_bucket(Bucket=self.resources[HOME].bucket, **where)
+        self.s3(AWAY).create_bucket(Bucket=self.resources[AWAY].bucket)
         self.artifacts = S3Artifacts(
-            self.sites, self.s3, self.logs, lambda package: self.archives[package.sha256]
+            self.resources, self.s3, self.logs, lambda package: self.archives[package.sha256]
         )
 
     def leave(self, name, outputs):
-        bucket, logs = self.sites[AWAY].bucket, self.logs(AWAY)
+        bucket, logs = self.resources[AWAY].bucket, self.logs(AWAY)
         objects = {f"checkpoints/{name}/{each}": b"" for each in outputs.checkpoints}
         for part, archive in outputs.archives.items():
             objects[f"isolated/{name}/output/{part}.tar.gz"] = archive
@@ -76,7 +76,11 @@ class OnS3:
         return self.artifacts.evidence(job_in(bucket, name))
 
     def staged(self, package, region):
-        client, bucket, prefix = self.s3(region), self.sites[region].bucket, package_prefix(package)
+        client, bucket, prefix = (
+            self.s3(region),
+            self.resources[region].bucket,
+            package_prefix(package),
+        )
         keys = [each["Key"] for each in client.list_objects_v2(Bucket=bucket).get("Contents", ())]
         return {
             key.removeprefix(prefix): client.get_object(Bucket=bucket, Key=key)["Body"].read()
@@ -157,7 +161,7 @@ def test_packages_are_encrypted_with_the_key_of_the_region(emulator):
     key = emulator.client("kms").create_key()["KeyMetadata"]["Arn"]
     store = OnS3(emulator, key)
     stored = f"{package_prefix(published(store))}sourcedir.tar.gz"
-    head = store.s3(HOME).head_object(Bucket=store.sites[HOME].bucket, Key=stored)
+    head = store.s3(HOME).head_object(Bucket=store.resources[HOME].bucket, Key=stored)
     assert (head["ServerSideEncryption"], head["SSEKMSKeyId"]) == ("aws:kms", key)
 
 

@@ -1,4 +1,4 @@
-"""Our requests against SDK v3's ModelTrainer and Pipeline. Differences are listed in docs/suites.md."""
+"""Requests against SDK v3's ModelTrainer and Pipeline. docs/suites.md lists the differences."""
 
 import io
 import json

@@ -115,14 +115,15 @@ def test_a_write_that_keeps_failing_says_how(client, table, error, raised):
 def test_reads_of_the_table_are_consistent(client, table):
     requests = []
 
-    def noted(call):
-        return lambda **request: requests.append(request) or call(**request)
+    def note(params, **_):
+        requests.append(params)
 
-    spy = Overriding(client, get_item=noted(client.get_item), query=noted(client.query))
-    store = DynamoStore(spy, table)
+    store = DynamoStore(client, table)
+    client.meta.events.register("provide-client-params.dynamodb", note)
     store.get(Attempt, "4f1c9a", "name")
     store.rows(Attempt, "4f1c9a")
     store.balance("run")
+    client.meta.events.unregister("provide-client-params.dynamodb", note)
     assert [request["ConsistentRead"] for request in requests] == [True] * 3
 
 

@@ -94,7 +94,7 @@ def test_check_starts_nothing_and_never_takes_a_partial_pass(seatrial, served):
 
     ran = seatrial("run", image, "--case", "quick/passes")
     assert ran.code == 0
-    assert "PASSED (PARTIAL)" in ran.out
+    assert "PASSED (partial)" in ran.out
     assert seatrial("check", image).code == 3
 
     whole = seatrial("run", image)

@@ -1,6 +1,5 @@
 """A quick slice of `make chaos`."""
 
-import logging
 from dataclasses import replace
 
 import pytest
@@ -8,11 +7,6 @@ import pytest
 from seatrial.domain.attempt import AttemptState, Outcome
 from seatrial.testing.faults.safeguards import REPLACEMENTS
 from seatrial.testing.faults.trial import FaultTrial
-
-
-@pytest.fixture(autouse=True)
-def _quiet(caplog):
-    caplog.set_level(logging.CRITICAL, logger="seatrial")
 
 
 def test_no_rule_is_broken():
@@ -53,5 +47,6 @@ def test_the_trials_notice_endless_retries_after_host_faults(monkeypatch, stampe
         state.save(replace(faulty, retried_at=state.now if stamped else None), state.case)
 
     monkeypatch.setattr("seatrial.workflow.judge._after_host_fault", always_retry)
+    monkeypatch.setattr("seatrial.testing.faults.random_jobs._HOST_FAULT_RATE", 0.8)
     violations = (v for seed in range(300) for v in FaultTrial(seed).run().violations)
     assert any(violation in each for each in violations)
