@@ -6,13 +6,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
-from benchmarks.defects import lab
-from benchmarks.defects.images import CONTROL, GALLERY, Specimen
-from benchmarks.defects.trial import Row, project, try_image
 from seatrial.domain.verdict import Verdict
 from seatrial.offline.hosts import HostsError
 from seatrial.offline.hosts.container import ContainerHosts
 from seatrial.testing import direct
+from seatrial.testing.gallery import lab
+from seatrial.testing.gallery.images import CONTROL, GALLERY, Specimen
+from seatrial.testing.gallery.trial import Row, project, try_image
 
 
 def judge(specimens: list[Specimen], at_once: int, timeout: int) -> list[Row]:

@@ -14,7 +14,7 @@ from seatrial.offline.hosts import HostsError, choice, engine
 from seatrial.offline.hosts.engine import Engine
 from seatrial.offline.hosts.reference import ensure_reference
 
-_SETTINGS = Path(__file__).parents[2] / "tests/contract/offline/hosts/containers.conf"
+_SETTINGS = Path(__file__).with_name("containers.conf")
 _BOOTSTRAPPED = "localhost/seatrial-base:bookworm"
 _OWN_AUTHORITIES = Path("/usr/local/share/ca-certificates")
 _BUNDLE = "/etc/ssl/certs/ca-certificates.crt"

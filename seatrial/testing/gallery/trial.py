@@ -6,7 +6,6 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.defects.images import Specimen
 from seatrial.domain.image import ImageRecord
 from seatrial.domain.verdict import RanOn, Verdict, combine
 from seatrial.evidence import assess
@@ -14,6 +13,7 @@ from seatrial.offline.hosts.container import ContainerHosts
 from seatrial.planning.project import Project, load_project
 from seatrial.planning.select import plan_for
 from seatrial.testing.direct import SETTINGS, run_directly
+from seatrial.testing.gallery.images import Specimen
 
 _SETTINGS = SETTINGS.model_copy(update={"ran_on": RanOn.CONTAINER, "cpu_stands_in": True})
 

@@ -1,0 +1,1 @@
+"""Images with known defects, sound ones to compare, and how to build and try them."""
