@@ -18,6 +18,7 @@ class Cause(Enum):
     PLATFORM = "are for another platform"
     SURROUNDINGS = "need a display, a network or a setting"
     SCRIPT = "run or exit when they are imported"
+    REDUNDANT = "register what their framework has already"
     LIBRARY = "lack a shared library"
     BINARY = "were built for another version of a library"
     VERSION = "fail with a version that they do not allow"
@@ -25,7 +26,7 @@ class Cause(Enum):
     OTHER = "fail for another reason"
 
 
-HARMLESS = (Cause.DRIVER, Cause.OPTIONAL, Cause.PLATFORM, Cause.SURROUNDINGS, Cause.SCRIPT)
+_SUSPECT = (Cause.LIBRARY, Cause.BINARY, Cause.VERSION, Cause.CRASH, Cause.OTHER)
 
 _LIBRARY = re.compile(r"([\w.+-]+\.so[\d.]*): cannot open shared object file")
 _BINARY = re.compile(
@@ -86,7 +87,7 @@ class Diagnosis:
 
     @property
     def harmless(self) -> bool:
-        return self.cause in HARMLESS
+        return self.cause not in _SUSPECT
 
     @property
     def error(self) -> str:
@@ -213,6 +214,8 @@ def _harmless_cause(
     kinds = set(outcome.kinds)
     if _OTHER_PLATFORM.search(text):
         return Cause.PLATFORM
+    if re.search("AlreadyExists.*already registered", text):
+        return Cause.REDUNDANT
     unset_variable = "KeyError" in kinds and outcome.frames[-1][0] == "os"
     if unset_variable or kinds & _UNREACHABLE:
         return Cause.SURROUNDINGS

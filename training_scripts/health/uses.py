@@ -202,7 +202,7 @@ def lightgbm_fitting() -> None:
 
     labels = np.arange(100) % 2
     inputs = labels.reshape(-1, 1).astype(float)
-    model = lightgbm.train({"verbose": -1}, lightgbm.Dataset(inputs, labels), 10)
+    model = lightgbm.train({"verbose": -1}, lightgbm.Dataset(inputs, labels.tolist()), 10)
     _expect(model.predict(inputs).round().tolist(), labels.tolist())
 
 

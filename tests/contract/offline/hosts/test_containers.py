@@ -24,7 +24,7 @@ def test_the_reference_image_passes(containers):
     assert row.distributions > 20
 
 
-@pytest.mark.parametrize("name", ["no-libgl", "pandas-for-numpy-1", "lightgbm-for-numpy-1"])
+@pytest.mark.parametrize("name", ["no-libgl", "pandas-for-numpy-1", "pyarrow-too-old-for-pandas"])
 def test_health_fails_an_image_with_a_reported_defect_and_names_it(podman, reference, name):
     specimen = GALLERY[name]
     hosts = ContainerHosts.of(specimen.build(podman, reference))

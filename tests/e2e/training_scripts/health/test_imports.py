@@ -38,6 +38,7 @@ NOTED = {
     "classified": "OSError",
     "windowed": "DISPLAY",
     "runner": "SystemExit",
+    "superseded": "already registered",
     "quitter": "exited with 3",
 }
 
@@ -83,6 +84,7 @@ def crowded(tmp_path_factory):
     add("classified", "raise OSError", headers="Classifier: Operating System :: MacOS\n")
     add("windowed", "import os; os.environ['DISPLAY']")
     add("runner", {"runner.py": "import argparse; argparse.ArgumentParser().error('usage')"})
+    add("superseded", "raise type('AlreadyExistsError', (Exception,), {})('gs already registered')")
     add("quitter", "import os; os._exit(3)")
 
     add("complaining", "", ["base<2", "absent"])
