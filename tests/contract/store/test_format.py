@@ -3,10 +3,13 @@
 import json
 import math
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 import pytest
 
+from seatrial import domain
 from seatrial.domain.attempt import Attempt
 from seatrial.domain.digest import CachedVerdict
 from seatrial.domain.rows import Balance, Row
@@ -17,6 +20,9 @@ from seatrial.store.dynamodb import DynamoStore
 from seatrial.store.results import read_result
 from tests.contract.builders import create_table
 
+for module in iter_modules(domain.__path__):  # so that no kind of row is overlooked
+    import_module(f"seatrial.domain.{module.name}")
+KINDS = sorted(Row.__subclasses__(), key=lambda kind: kind.kind)
 STORED = [
     json.loads(line)
     for line in Path(__file__).with_name("format-1.jsonl").read_text("utf-8").splitlines()
@@ -30,7 +36,7 @@ def stored(kind):
     return [items.from_item(kind, item) for item in STORED if item["pk"]["S"].startswith(prefix)]
 
 
-@pytest.mark.parametrize("kind", Row.__subclasses__(), ids=lambda kind: kind.kind)
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.kind)
 def test_every_kind_of_row_is_read_and_found_under_the_same_key(kind):
     keys = [{"pk": item["pk"], "sk": item["sk"]} for item in STORED]
     rows = stored(kind)
@@ -40,9 +46,9 @@ def test_every_kind_of_row_is_read_and_found_under_the_same_key(kind):
 
 
 def test_a_cached_verdict_still_matches_its_case():
-    findings = {(finding.digest, finding.name) for finding in stored(CachedVerdict)}
+    cached = {(each.digest, each.name) for each in stored(CachedVerdict)}
     cases = stored(CaseRun)
-    assert findings == {
+    assert cached == {
         (row.image.digest, CachedVerdict.name_for(row.definition, RanOn.AWS)) for row in cases
     }
 
@@ -112,7 +118,7 @@ def test_a_job_that_format_1_was_stopping_is_still_looked_for(request_):
     assert not items.from_item(Attempt, old).never_created
 
 
-@pytest.mark.parametrize("kind", Row.__subclasses__(), ids=lambda kind: kind.kind)
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.kind)
 def test_every_attribute_of_format_1_is_still_written(kind):
     old = [item for item in STORED if item["pk"]["S"].startswith(f"{kind.kind}#")]
     for item in old:
