@@ -7,4 +7,5 @@ repositories:
     suites: [health, contract, torch, mpi/ranks]
   pytorch-training: {}
   huggingface-pytorch-training: {}
-  tensorflow-training: {}
+  tensorflow-training:
+    suites: [health]   # `tensorflow` looks for a checkpoint in S3, and the gallery has no S3
