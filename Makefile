@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 WITHOUT_FRAMEWORKS := --cache-dir .mypy_cache/scripts --explicit-package-bases \
 	--ignore-missing-imports --allow-subclassing-any --no-warn-return-any --no-warn-unused-configs
 
-.PHONY: setup demo test test-unit test-heavy heavy-containers heavy-rest lint bench chaos gallery lock
+.PHONY: setup demo test test-unit test-heavy heavy-containers heavy-rest lint bench chaos gallery generated lock
 
 setup: .venv/.installed
 
@@ -61,6 +61,9 @@ chaos: setup
 
 gallery: setup
 	$(BIN)/python -m benchmarks.defects --json
+
+generated: setup
+	$(BIN)/python -m tools.generate
 
 lock:
 	$(BIN)/uv pip compile --quiet --all-extras --no-annotate --python-version 3.11 \

@@ -115,11 +115,11 @@ class Traits(Entry):
     version: Annotated[str, matching(VERSION, "a version, such as 2.9")] | None = Field(
         None, description="The framework's version."
     )
-    accelerator: Accelerator | None = Field(None, description="What the image was built for.")
+    accelerator: Accelerator | None = Field(None, description="`cpu`, `gpu` or `neuron`.")
 
 
 class Rule(Entry):
-    tags: Globs = Field(("*",), min_length=1, description="Globs for the tags that the rule takes.")
+    tags: Globs = Field(("*",), min_length=1, description="Globs for its tags. Default: all.")
     suites: Annotated[Globs, Field(min_length=1)] | None = Field(
         None, description="Suites, case globs or suite files. Default: the framework's suites."
     )
@@ -219,7 +219,7 @@ class Config(Entry):
     tags: dict[TagKey, TagValue] = Field(
         {}, max_length=_MAX_TAGS, description="Put on every resource and every job."
     )
-    permissions_boundary: Policy | None = Field(None, description="Set on every role.")
+    permissions_boundary: Policy | None = Field(None, description="A policy to set on every role.")
     job_role: RoleArn | None = Field(None, description="Jobs run as this role, not the gate's.")
     bootstrap_qualifier: Qualifier | None = Field(
         None, description="The qualifier that was given to cdk bootstrap."

@@ -95,17 +95,20 @@ ChannelName = Annotated[
 VariableName = Annotated[
     str, matching(r"[A-Za-z_][A-Za-z0-9_]{0,511}", "the name of an environment variable")
 ]
+_Variable = Annotated[str, Field(max_length=512)]
 JobCount = Annotated[int, Field(ge=1, le=512), NOT_BOOLEAN]  # of hosts, or of processes on each
 CaseId = Annotated[
     str, matching(r"[^\W_][\w.-]{0,63}", 'a case id: up to 64 letters, digits or "._-"')
 ]
+_Frameworks = Annotated[tuple[Framework, ...], one_or_many(str)]
+_Accelerators = Annotated[tuple[Accelerator, ...], one_or_many(Accelerator)]
 
 
 class When(Entry):
     """The images that a case is for. Every key must fit, and one item of a list is enough."""
 
-    framework: Annotated[tuple[Framework, ...], one_or_many(str)] = ()
-    accelerator: Annotated[tuple[Accelerator, ...], one_or_many(Accelerator)] = ()
+    framework: _Frameworks = Field((), description="Such as pytorch. Each key may be a list.")
+    accelerator: _Accelerators = Field((), description="`cpu`, `gpu` or `neuron`.")
     version: Annotated[
         tuple[Annotated[str, AfterValidator(_version_range)], ...], one_or_many(str)
     ] = Field((), description='A version such as 2.9, or a range such as ">=2.1,<3".')
@@ -115,9 +118,9 @@ class When(Entry):
 class ChannelEntry(Entry):
     path: str | None = Field(None, description="A local folder or file.")
     s3: dict[Region, S3Uri] = Field({}, description="A URI for each region that has the data.")
-    content_type: str | None = Field(None, max_length=256)
-    distribution: Distribution = "FullyReplicated"
-    input_mode: InputMode = "File"
+    content_type: str | None = Field(None, max_length=256, description="Such as text/csv.")
+    distribution: Distribution = Field("FullyReplicated", description="Or `ShardedByS3Key`.")
+    input_mode: InputMode = Field("File", description="Or `FastFile` or `Pipe`.")
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -129,9 +132,9 @@ class ChannelEntry(Entry):
 class ExecutionEntry(Entry):
     """What one execution changes. Each change becomes a parameter of the pipeline."""
 
-    source: Paths | None = None
-    entry_point: str | None = None
-    hyperparameters: dict[str, JsonValue] = {}
+    source: Paths | None = Field(None, description="Replaces the case's own.")
+    entry_point: str | None = Field(None, description="Replaces the case's own.")
+    hyperparameters: dict[str, JsonValue] = Field({}, description="Laid over the case's own.")
     expect: Expect | None = Field(None, description="Replaces the case's own.")
 
 
@@ -148,7 +151,7 @@ class PipelineEntry(Entry):
         (ExecutionEntry(),),
         min_length=1,
         max_length=MAX_EXECUTIONS,
-        description="They run one after another.",
+        description="Up to 10, one after another. All must pass.",
     )
 
 
@@ -165,7 +168,7 @@ class DebuggerEntry(Entry):
 
 
 class CaseEntry(Entry):
-    id: CaseId = Field(description="The case's full id is <suite>/<id>.")
+    id: CaseId = Field(description="Up to 64 letters, digits or `._-`. In full: `suite/id`.")
     description: str = Field("", description="What the case proves.")
     when: When = Field(When(), description="The images that the case is for. Default: all.")
     source: Paths | None = Field(
@@ -175,12 +178,12 @@ class CaseEntry(Entry):
     launcher: Launcher = Field("process", description="What starts the script.")
     driver: Driver | None = Field(None, description="For model_trainer. Default: torchrun.")
     instance_type: InstanceChoice = Field(description="One type, or one for each accelerator.")
-    instance_count: JobCount = 1
+    instance_count: JobCount = Field(1, description="At most 512.")
     processes_per_host: JobCount | None = Field(
         None, description="Default: the instance's devices, else 1; for the process launcher, 1."
     )
-    hyperparameters: dict[str, JsonValue] = {}
-    environment: dict[VariableName, Annotated[str, Field(max_length=512)]] = {}
+    hyperparameters: dict[str, JsonValue] = Field({}, description="The script's arguments.")
+    environment: dict[VariableName, _Variable] = Field({}, description="The job's variables.")
     channels: dict[
         ChannelName,
         Annotated[
@@ -212,7 +215,7 @@ class CaseEntry(Entry):
     given: Annotated[tuple[Given, ...], one_or_many(Given)] = Field(
         (), description="Facts that the script gets as SEATRIAL_CLAIMS or SEATRIAL_IGNORE_PACKAGES."
     )
-    needs_aws: bool | str = Field(False, description="Why the case cannot pass offline.")
+    needs_aws: bool | str = Field(False, description="Why it is inconclusive offline.")
     expect: Expect = Field(Expect(), description="How the job must end, and what it must leave.")
 
     @field_validator("checkpoints")
@@ -226,4 +229,4 @@ class CaseEntry(Entry):
 class SuiteFile(Entry):
     description: str = Field("", description="What the suite is for.")
     when: When = Field(When(), description="Applies to every case, beside its own.")
-    cases: tuple[CaseEntry, ...] = Field(min_length=1)
+    cases: tuple[CaseEntry, ...] = Field(min_length=1, description="The suite's cases.")

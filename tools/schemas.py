@@ -1,18 +1,11 @@
-"""The JSON Schemas for editors. `python -m seatrial.config.schemas` rewrites them."""
+"""The JSON Schemas: of the files that users write, and of what `--json` prints."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
-
-from seatrial.config.gate import Config
-from seatrial.config.suite import SuiteFile
-
-FOLDER = Path(__file__).parent.parent / "schemas"
-MODELS: dict[str, type[BaseModel]] = {"config.json": Config, "suite.json": SuiteFile}
 
 
 class _AsWritten(GenerateJsonSchema):
@@ -36,12 +29,22 @@ class _AsWritten(GenerateJsonSchema):
         return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
 
 
-def schema_text(model: type[BaseModel]) -> str:
+def written_schema(model: type[BaseModel]) -> str:
     schema = model.model_json_schema(schema_generator=_AsWritten)
     document = {"$schema": _AsWritten.schema_dialect, **schema, "patternProperties": {"^x-": {}}}
     return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
 
 
-if __name__ == "__main__":
-    for name, model in MODELS.items():
-        (FOLDER / name).write_text(schema_text(model), encoding="utf-8")
+class _AsPrinted(GenerateJsonSchema):
+    def field_is_required(self, field: Any, total: bool) -> bool:
+        return True  # defaults are printed too
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def printed_schema(model: type[BaseModel]) -> str:
+    schema = model.model_json_schema(mode="serialization", schema_generator=_AsPrinted)
+    return json.dumps({"$schema": _AsPrinted.schema_dialect, **schema}, indent=2) + "\n"
+
+

@@ -1,0 +1,1 @@
+"""Writes the files that follow the code. `make generated` runs it."""
