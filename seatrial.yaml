@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=seatrial/schemas/config.json
-# The gate's one configuration file. Every key is described in docs/configuration.md.
+# The gate's one configuration file. Every key is described in docs/reference/keys.md.
 name: seatrial
 regions: [us-west-2, us-east-1, us-east-2]   # the first is home
 budget: 150          # US dollars: the most that one run may spend

@@ -61,7 +61,10 @@ def keys_page() -> str:
     for title, model in _MODELS.items():
         fields = model.model_fields.items()
         rows = [f"| `{key}` | {_default(field)} | {field.description} |" for key, field in fields]
-        blocks += [f"## {title}", "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows])]
+        blocks += [
+            f"## {title}",
+            "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows]),
+        ]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -46,5 +46,3 @@ class _AsPrinted(GenerateJsonSchema):
 def printed_schema(model: type[BaseModel]) -> str:
     schema = model.model_json_schema(mode="serialization", schema_generator=_AsPrinted)
     return json.dumps({"$schema": _AsPrinted.schema_dialect, **schema}, indent=2) + "\n"
-
-

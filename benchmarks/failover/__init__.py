@@ -1,1 +1,1 @@
-"""A simulation of minutes from push to verdict when capacity is scarce. See docs/capacity.md."""
+"""A simulation of minutes from push to verdict when capacity is scarce."""

@@ -70,7 +70,7 @@ def _limits(case: Case) -> Iterator[Fault]:
         if len(getattr(case, key)) > most:
             yield Fault((key,), f"{key}: has more than {most} entries.")
     for name in case.environment:
-        if name.startswith("SEATRIAL_"):
+        if name.startswith("SEATRIAL_") and name != "SEATRIAL_STAND_IN":
             yield Fault(("environment", name), f'"{name}": the gate sets the SEATRIAL_ variables.')
     for name in case.channels:
         if name in _OWN_CHANNELS and case.source:

@@ -1,4 +1,4 @@
-"""How much evidence is read before it is refused. docs/checks.md states these figures."""
+"""How much evidence is read before it is refused. docs/reference/checks.md states these figures."""
 
 import time
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Our requests against SDK v2's estimators. Every difference is listed in docs/suites.md."""
+"""Our requests against SDK v2's estimators. Every difference is listed in docs/reference/suites.md."""
 
 import json
 import subprocess

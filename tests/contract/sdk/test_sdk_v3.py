@@ -1,4 +1,4 @@
-"""Requests against SDK v3's ModelTrainer and Pipeline. docs/suites.md lists the differences."""
+"""Requests against SDK v3's ModelTrainer and Pipeline. docs/reference/suites.md lists the differences."""
 
 import io
 import json

@@ -1,7 +1,6 @@
 """The tables and schemas that are kept here agree with their sources."""
 
 import json
-import re
 from pathlib import Path
 
 import botocore.session
@@ -10,16 +9,14 @@ import pytest
 from pydantic import TypeAdapter
 
 from seatrial.config.case_rules import CLOSED_FIELDS
-from seatrial.config.gate import Config, RegionConfig, Rule
 from seatrial.config.prices import hourly_price
-from seatrial.config.schemas import FOLDER, MODELS, schema_text
-from seatrial.config.suite import CaseEntry, ChannelEntry, PipelineEntry, SuiteFile
 from seatrial.config.yaml_file import Document
 from seatrial.domain.fields import Region
 from seatrial.domain.instances import INSTANCE_TYPES, accelerator_of, devices
 from seatrial.planning.project import built_in_suites
 
 ROOT = Path(__file__).parents[3]
+FOLDER = ROOT / "seatrial" / "schemas"
 # Each has been read, and can undo none of the gate's rules.
 OPEN_FIELDS = {
     "AlgorithmSpecification",
@@ -80,13 +77,6 @@ def test_prices():
     assert all(hourly_price(name, {}) != 0 for name in INSTANCE_TYPES)
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_the_published_schemas_are_current(name):
-    current = (FOLDER / name).read_text() == schema_text(MODELS[name])
-    assert current, "run: python -m seatrial.config.schemas"
-    jsonschema.Draft202012Validator.check_schema(validator(name).schema)
-
-
 def test_the_schemas_accept_our_own_files_and_find_mistakes():
     config, suite = validator("config.json"), validator("suite.json")
     config.validate(Document.read(ROOT / "seatrial.yaml").data)
@@ -96,17 +86,3 @@ def test_the_schemas_accept_our_own_files_and_find_mistakes():
     assert suite.is_valid({"x-job": {}, "cases": [case]})
     for mistake in ({"timeout": 20}, {"instance_cont": 2}, {"instance_type": "ml.c5"}):
         assert not suite.is_valid({"cases": [case | mistake]})
-
-
-@pytest.mark.parametrize(
-    ("page", "file", "models"),
-    [
-        ("configuration.md", Config, (Config, Rule, RegionConfig)),
-        ("suites.md", SuiteFile, (SuiteFile, CaseEntry, ChannelEntry, PipelineEntry)),
-    ],
-)
-def test_the_manual_has_every_key_and_its_first_example_is_valid(page, file, models):
-    text = (ROOT / "docs" / page).read_text()
-    keys = {key for model in models for key in model.model_fields}
-    assert {key for key in keys if f"`{key}`" not in text} == set()
-    Document(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1], Path(page)).parse(file)

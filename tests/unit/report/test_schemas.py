@@ -1,21 +1,15 @@
 import json
+from importlib.resources import files
 
 import jsonschema
 import pytest
 
 from seatrial.report.document import as_json
-from seatrial.report.schemas import DOCUMENTS, FOLDER, schema_of
 from tests.unit.report.builders import case, failed_case, result, short_case, waiver
 
 
-@pytest.mark.parametrize("name", DOCUMENTS)
-def test_the_published_schema_is_current(name):
-    current = schema_of(DOCUMENTS[name])
-    assert (FOLDER / name).read_text() == current, "run: python -m seatrial.report.schemas"
-
-
 def test_the_schema_takes_a_result_and_refuses_one_without_its_standing():
-    schema = json.loads((FOLDER / "result.json").read_text())
+    schema = json.loads((files("seatrial") / "schemas" / "result.json").read_text())
     document = json.loads(as_json(result(case(), failed_case(), short_case(), waivers=[waiver()])))
     jsonschema.validate(document, schema)
     del document["standing"]

@@ -100,7 +100,9 @@ def test_a_script_suits_python_3_8_and_an_isolated_job(script):
 
 
 def documented_rows():
-    rows = re.findall(r"^\| `(\w+/[\w-]+)` \|(.*)\|$", (ROOT / "docs/cases.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `(\w+/[\w-]+)` \|(.*)\|$", (ROOT / "docs/reference/cases.md").read_text(), re.M
+    )
     return {case_id: [cell.strip() for cell in cells.split("|")] for case_id, cells in rows}
 
 
