@@ -11,8 +11,8 @@ from seatrial.aws.announcer import EventAnnouncer
 from seatrial.aws.artifacts import S3Artifacts
 from seatrial.aws.clients import Clients
 from seatrial.aws.executions import RunExecutions
-from seatrial.aws.images import EcrImages
 from seatrial.aws.names import Names
+from seatrial.aws.replicas import CopyingImages
 from seatrial.aws.workloads import SageMakerWorkloads
 from seatrial.config.catalog import Catalog
 from seatrial.domain.case import Package
@@ -39,13 +39,14 @@ def services() -> Services:
     partition, account = os.environ[environment.PARTITION], os.environ[environment.ACCOUNT]
     machine = f"arn:{partition}:states:{home}:{account}:stateMachine:{names.run_machine}"
     topic = f"arn:{partition}:sns:{home}:{account}:{names.topic}"
+    store = DynamoStore(clients("dynamodb", home), names.table)
     return Services(
         settings=settings,
         catalog=_catalog,
         clock=SystemClock(),
-        store=DynamoStore(clients("dynamodb", home), names.table),
+        store=store,
         workloads=SageMakerWorkloads(partial(clients, "sagemaker")),
-        images=EcrImages(partial(clients, "ecr"), home, settings.timings),
+        images=CopyingImages(clients, home, settings.timings, store, names.function("copy")),
         artifacts=S3Artifacts(
             settings.regions, partial(clients, "s3"), partial(clients, "logs"), _archive_of
         ),

@@ -11,6 +11,7 @@ from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from seatrial.aws.lambda_environment import METRIC_DIMENSION, Metric
 from seatrial.aws.names import METRIC_NAMESPACE
 from seatrial.domain.errors import CapacityError, Conflict, Unavailable
+from seatrial.workflow import FOLLOW_UP_FAILED
 
 from . import deployment
 
@@ -20,6 +21,16 @@ Output = TypeVar("Output")
 # Powertools takes over the standard logger of this name, which the steps write to.
 logger = Logger(service="seatrial", utc=True)
 logging.getLogger("seatrial").propagate = False
+
+
+def _count_alarms(record: logging.LogRecord) -> bool:
+    """Steps go on after a failed promotion or announcement, and only log it."""
+    if FOLLOW_UP_FAILED.items() <= vars(record).items():
+        count(Metric.FOLLOW_UP_FAILURES)
+    return True
+
+
+logger.registered_handler.addFilter(_count_alarms)
 
 
 def observed(handle: Callable[[Event], Output]) -> Callable[[Event, object], Output]:

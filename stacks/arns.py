@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from aws_cdk import Aws
 
@@ -50,10 +51,6 @@ class Arns:
         return self.of("ecr", f"repository/{name}")
 
     @property
-    def repositories(self) -> list[str]:
-        return [self.repository(name) for name in self.deployment.repositories]
-
-    @property
     def rule_repositories(self) -> list[str]:
         """Where AWS keeps the images of the Debugger rules that the cases ask for."""
         parts = (each.case.sdk for each in self.deployment.project.catalog.candidates())
@@ -62,7 +59,7 @@ class Arns:
         ecr = f"arn:{Aws.PARTITION}:ecr:{self.region}"
         return sorted(f"{ecr}:{address[1]}:repository/{address[2]}" for address in addresses)
 
-    def role(self, role: Role) -> str:
+    def role(self, role: Role | Literal["*"]) -> str:
         return self._names.role_arn(role, Aws.PARTITION, Aws.ACCOUNT_ID, self.region)
 
     @property

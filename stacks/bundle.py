@@ -45,6 +45,9 @@ def write_bundle(folder: Path, deployment: Deployment) -> None:
         (folder / name).write_bytes(content)
     if deployment.on_aws:  # The emulator's runtime has the same libraries, built for its machine.
         _install_libraries(folder)
+    # The zip keeps these modes, and a function does not run as the owner of its files.
+    for path in folder.rglob("*"):
+        path.chmod(0o755 if path.is_dir() else 0o644)
 
 
 def source_files() -> dict[str, Path]:

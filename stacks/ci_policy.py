@@ -5,27 +5,36 @@ from constructs import Construct
 
 from .arns import Arns
 from .grants import Grant, allow
+from .regions import in_regions
 from .step_grants import read_job_logs, read_results
 
 
 def read_grants(home: Arns) -> list[Grant]:
     """The permissions for `list`, and for `show` and `logs` by a run's id."""
-    regions = (Arns(home.deployment, region) for region in home.deployment.regions)
-    return [*read_results(home), *(grant for there in regions for grant in read_job_logs(there))]
+    return [*read_results(home), *in_regions(home.deployment, read_job_logs)]
 
 
-def run_grants(home: Arns) -> list[Grant]:
-    """The permissions for every command. Changes go through the control step, never directly."""
-    return [Grant(["lambda:InvokeFunction"], [home.function("control")]), *read_grants(home)]
+def run_grants(home: Arns, *, waive: bool) -> list[Grant]:
+    """The permissions for the commands. Changes go through a function, never to the table."""
+    functions = [home.function("submit"), *([home.function("control")] if waive else [])]
+    return [Grant(["lambda:InvokeFunction"], functions), *read_grants(home)]
 
 
-class CiPolicy(Construct):
+class CiPolicies(Construct):
     def __init__(self, scope: Construct, home: Arns) -> None:
         super().__init__(scope, "Ci")
-        self.policy = iam.ManagedPolicy(
+        self.with_waivers = iam.ManagedPolicy(
             self,
             "Policy",
             managed_policy_name=home.deployment.names.ci_policy,
+            # CloudFormation replaces a policy whose description changes, and cannot, by its name.
             description="Lets a CI role start Seatrial runs and read their results",
         )
-        allow(self.policy, run_grants(home))
+        allow(self.with_waivers, run_grants(home, waive=True))
+        self.without_waivers = iam.ManagedPolicy(
+            self,
+            "Runner",
+            managed_policy_name=home.deployment.names.runner_policy,
+            description="Lets a CI role start Seatrial runs and read their results, but not waive",
+        )
+        allow(self.without_waivers, run_grants(home, waive=False))

@@ -58,14 +58,14 @@ class Gate(Construct):
         self.table = home.table
         self.run_machine, self.case_machine = home.run_machine, home.case_machine
         self.verdict_topic, self.alarm_topic = home.verdict_topic, home.alarm_topic
-        self.ci_policy = home.ci_policy
+        self.ci_policy, self.runner_policy = home.ci_policy, home.runner_policy
         for repository in props.get("repositories", ()):
             if isinstance(repository, ecr.Repository):
                 home.add_stack_dependency(Stack.of(repository))
 
-    def grant_run(self, grantee: iam.IGrantable) -> iam.Grant:
-        """Allows what the CI policy does: to start, check, cancel and waive runs, and read them."""
-        return _grant(grantee, run_grants(self._home))
+    def grant_run(self, grantee: iam.IGrantable, *, waive: bool = True) -> iam.Grant:
+        """Allows starting, checking, cancelling and reading runs and, by default, waiving cases."""
+        return _grant(grantee, run_grants(self._home, waive=waive))
 
     def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
         """Allows reading the results table and the jobs' logs."""

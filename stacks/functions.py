@@ -12,10 +12,12 @@ from constructs import Construct
 
 from seatrial.aws.lambda_environment import ACCOUNT, PARTITION, URL_SUFFIX
 from seatrial.aws.names import Step
+from seatrial.aws.replicas import COPY_SECONDS
 
 from .bundle import PYTHON_VERSION, write_bundle
 from .deployment import Deployment
 from .grants import allow
+from .image_policies import ImagePolicies
 from .linters import accept_dependency_on_role, acknowledge
 from .retention import log_group
 from .step_grants import step_grants
@@ -25,24 +27,26 @@ from .step_grants import step_grants
 class Shape:
     description: str
     seconds: int = 300
-    megabytes: int = 512
     takes_events: bool = False
 
 
 SHAPES: dict[Step, Shape] = {
     "intake": Shape("Starts a run for a pushed image", takes_events=True),
     "control": Shape("Serves the seatrial command"),
+    "submit": Shape("Serves the seatrial command, but gives no waiver"),
     "plan": Shape("Lists the cases of a run"),
     # A create call must be over before its lease is: see `Timings.lease`.
-    "launch": Shape("Creates a job or a pipeline in one region", seconds=60, megabytes=1024),
+    "launch": Shape("Creates a job or a pipeline in one region", seconds=60),
     "watch": Shape("Observes the attempts of a case, and picks its next move", seconds=120),
-    # 1,769 MB comes with a whole core, for streaming through large archives.
-    "judge": Shape("Checks the evidence that a job left", seconds=900, megabytes=1769),
+    "judge": Shape("Checks the evidence that a job left", seconds=900),
     "record": Shape("Writes the verdict of a case"),
     "conclude": Shape("Writes, promotes and announces the verdict of a run", seconds=600),
     "reap": Shape("Stops what outlived its run", takes_events=True),
     "sweep": Shape("Starts runs whose push event was lost", seconds=600, takes_events=True),
+    "copy": Shape("Copies an image to a region that lacks it", COPY_SECONDS, takes_events=True),
+    "replication": Shape("Adds and removes the gate's replication rules", seconds=600),
 }
+_MEGABYTES = 512  # the most that some new accounts allow
 
 
 class Functions(Construct):
@@ -50,15 +54,21 @@ class Functions(Construct):
         super().__init__(scope, "Steps")
         self._deployment = deployment
         self._dead_letters = dead_letters
+        self._images = ImagePolicies(scope, deployment)
         with TemporaryDirectory(prefix="seatrial-bundle-") as folder:
             write_bundle(Path(folder), deployment)
             code = lambda_.Code.from_asset(folder)
-            self.of = {step: self._function(step, code) for step in SHAPES}
+            self.of = {step: self._function(step, code) for step in _steps(deployment)}
 
     def _function(self, step: Step, code: lambda_.Code) -> lambda_.Function:
         scope, shape = Construct(self, step.title()), SHAPES[step]
         name = self._deployment.names.function(step)
-        role = iam.Role(scope, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
+        role = iam.Role(
+            scope,
+            "Role",
+            assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"),
+            managed_policies=self._images.of(step),
+        )
         allow(role, step_grants(self._deployment, step))
         logs = log_group(scope, f"/aws/lambda/{name}", self._deployment.config.log_retention_days)
         logs.grant_write(role)
@@ -72,7 +82,7 @@ class Functions(Construct):
             handler=f"seatrial.handlers.{step}.handler",
             role=role,
             timeout=Duration.seconds(shape.seconds),
-            memory_size=shape.megabytes,
+            memory_size=self._deployment.config.judge_memory if step == "judge" else _MEGABYTES,
             log_group=logs,
             dead_letter_queue=self._dead_letters if shape.takes_events else None,
             environment={
@@ -85,3 +95,14 @@ class Functions(Construct):
         acknowledge(function, "L1", "The bundle's compiled libraries are built for this version.")
         accept_dependency_on_role(function)
         return function
+
+
+def _steps(deployment: Deployment) -> list[Step]:
+    """All of them, but for those that only a gate with replicas needs."""
+    config, replicas = deployment.config, len(deployment.regions) > 1
+    needed = {
+        "copy": replicas,
+        "replication": replicas
+        and (config.replication == "managed" or config.replica_retention_days),
+    }
+    return [step for step in SHAPES if needed.get(step, True)]

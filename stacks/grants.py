@@ -22,7 +22,7 @@ class Grant:
     actions: Sequence[str]
     resources: Sequence[str]
     why_wildcard: str = ""
-    conditions: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    conditions: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
 
 
 def allow(holder: iam.Role | iam.ManagedPolicy, grants: Iterable[Grant]) -> None:
@@ -47,7 +47,7 @@ def allow(holder: iam.Role | iam.ManagedPolicy, grants: Iterable[Grant]) -> None
 
 def passing_to_sagemaker(roles: Sequence[str]) -> Grant:
     only_sagemaker = {"StringEquals": {"iam:PassedToService": "sagemaker.amazonaws.com"}}
-    return Grant(["iam:PassRole"], roles, conditions=only_sagemaker)
+    return Grant(["iam:PassRole"], roles, "They are one region's roles.", only_sagemaker)
 
 
 def _as_reported(arn: str) -> str:

@@ -16,6 +16,7 @@ from .grants import (
     allow,
     passing_to_sagemaker,
 )
+from .image_policies import PULL, repository_policies
 
 # SageMaker mirrors the checkpoint folder, deletions too.
 WRITE_EVIDENCE = ["s3:AbortMultipartUpload", "s3:DeleteObject", "s3:PutObject"]
@@ -37,7 +38,9 @@ class JobRoles(Construct):
     def __init__(self, scope: Construct, arns: Arns) -> None:
         super().__init__(scope, "Roles")
         roles: dict[Role, list[Grant]] = {"pipeline": _pipeline(arns)}
-        if not arns.deployment.config.job_role:
+        gate, pull = arns.deployment, []
+        if not gate.config.job_role:
+            pull = repository_policies(self, "Pull", gate, PULL, [arns.region], gate.repositories)
             roles["isolated-job"] = _job(arns, network=False)
             roles["network-job"] = _job(arns, network=True)
         for kind, grants in roles.items():
@@ -46,6 +49,7 @@ class JobRoles(Construct):
                 kind,
                 role_name=arns.deployment.names.role(kind, arns.region),
                 assumed_by=iam.ServicePrincipal("sagemaker.amazonaws.com"),
+                managed_policies=None if kind == "pipeline" else pull,
             )
             allow(role, grants)
 
@@ -54,12 +58,11 @@ def _job(arns: Arns, *, network: bool) -> list[Grant]:
     """The permissions of a job's role. Only a job with a network can read its credentials."""
     evidence = arns.objects(NETWORKED if network else ISOLATED)
     log_streams = arns.job_log_streams(arns.deployment.names.prefix_for(network))
-    pull = ["ecr:BatchCheckLayerAvailability", "ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"]
     data_buckets, data = arns.data
     job_metrics = {"StringEquals": {"cloudwatch:namespace": JOB_LOG_GROUP}}
     return [
         Grant(["ecr:GetAuthorizationToken"], ["*"], NO_RESOURCE),
-        Grant(pull, [*arns.repositories, *arns.rule_repositories]),
+        Grant(PULL, arns.rule_repositories),
         Grant(["s3:ListBucket"], [arns.bucket]),
         Grant(["s3:GetObject"], [arns.objects(PACKAGES), evidence], OWN_OBJECTS),
         Grant(WRITE_EVIDENCE, [evidence], OWN_OBJECTS),
@@ -88,11 +91,8 @@ def _rule_logs(arns: Arns) -> list[Grant]:
 def _own_key(arns: Arns) -> list[Grant]:
     use = ["kms:Decrypt", "kms:DescribeKey", "kms:Encrypt", "kms:GenerateDataKey"]
     volumes = ["kms:GenerateDataKeyWithoutPlaintext", "kms:ReEncryptFrom", "kms:ReEncryptTo"]
-    for_aws = {"Bool": {"kms:GrantIsForAWSResource": "true"}}
-    return [
-        Grant([*use, *volumes], arns.keys),
-        Grant(["kms:CreateGrant"], arns.keys, conditions=for_aws),
-    ]
+    # SageMaker does not set kms:GrantIsForAWSResource, so CreateGrant cannot depend on it.
+    return [Grant([*use, *volumes, "kms:CreateGrant"], arns.keys)]
 
 
 def _own_network(arns: Arns) -> list[Grant]:

@@ -20,6 +20,7 @@ _GRAPHS = {
     "Faults": [
         Metric.STEP_RETRIES,
         Metric.STEP_FAILURES,
+        Metric.FOLLOW_UP_FAILURES,
         Metric.REAPED_WORKLOADS,
         Metric.SWEPT_RUNS,
     ],
@@ -55,6 +56,12 @@ class Monitoring(Construct):
                 "failed-steps",
                 count(names, Metric.STEP_FAILURES),
                 f"A step broke. Look for ERROR in the log groups /aws/lambda/{names.gate}-*.",
+            ),
+            self._alarm(
+                "failed-follow-ups",
+                count(names, Metric.FOLLOW_UP_FAILURES),
+                "A run has its verdict, but could not be promoted or announced. "
+                f"Look for ERROR in the log groups /aws/lambda/{names.gate}-*.",
             ),
             self._alarm(
                 "reaped-jobs",

@@ -35,6 +35,8 @@ class GateProps(TypedDict, total=False):
     bootstrap_qualifier: str
     log_retention_days: LogRetention
     evidence_retention_days: int
+    replica_retention_days: int
+    judge_memory: int
 
 
 def as_keys(props: GateProps, written: Mapping[str, Any]) -> dict[str, Any]:

@@ -42,7 +42,13 @@ OUTAGES = Retry(
 # A new account may run only ten Lambdas at once.
 THROTTLES = Retry(("Lambda.TooManyRequestsException",), attempts=30, longest_pause=60)
 CRASHES = Retry(
-    ("Lambda.Unknown", "Sandbox.Timedout", "Runtime.ExitError", "States.Timeout"),
+    (
+        "Lambda.Unknown",
+        "Sandbox.Timedout",
+        "Runtime.ExitError",
+        "Runtime.OutOfMemory",
+        "States.Timeout",
+    ),
     attempts=2,
     longest_pause=5,
 )

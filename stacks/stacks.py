@@ -12,10 +12,11 @@ from constructs import Construct
 
 from .arns import Arns
 from .bucket import JobBucket
-from .ci_policy import CiPolicy
+from .ci_policy import CiPolicies
 from .deployment import Deployment
 from .functions import Functions
 from .job_roles import JobRoles
+from .limits import check_limits
 from .machines import CaseMachine, RunMachine
 from .messaging import Messaging
 from .monitoring import Monitoring
@@ -39,6 +40,7 @@ class _GateStack(Stack):
             synthesizer=DefaultStackSynthesizer(qualifier=qualifier) if qualifier else None,
             permissions_boundary=_boundary(config.permissions_boundary),
             tags=config.tags,
+            suppress_template_indentation=True,
         )
         for key, value in config.tags.items():
             Tags.of(self).add(key, value)
@@ -57,28 +59,30 @@ class HomeStack(_GateStack):
         home, names = Arns(deployment, deployment.home), deployment.names
         super().__init__(scope, names.home_stack, home, "Seatrial: a gate for training images")
         results = ResultsTable(self, deployment)
-        Registry(self, deployment)
         messaging = Messaging(self, names)
         functions = Functions(self, deployment, messaging.dead_letters)
+        Registry(self, deployment, functions)
         case = CaseMachine(self, home, functions)
         run = RunMachine(self, home, functions, case.machine)
         triggers = Triggers(self, home, functions, messaging.dead_letters)
         # Steps find these by name, so CloudFormation cannot see that they must come first.
         triggers.node.add_dependency(results, run, messaging.verdicts)
         monitoring = Monitoring(self, names, messaging.dead_letters, functions.of["reap"])
-        ci = CiPolicy(self, home)
+        ci = CiPolicies(self, home)
 
         self.table = results.table
         self.run_machine, self.case_machine = run.machine, case.machine
         self.verdict_topic = messaging.verdicts
         self.alarm_topic = monitoring.topic
-        self.ci_policy = ci.policy
+        self.ci_policy, self.runner_policy = ci.with_waivers, ci.without_waivers
         CfnOutput(self, "VerdictTopic", value=self.verdict_topic.topic_arn)
         CfnOutput(self, "AlarmTopic", value=self.alarm_topic.topic_arn)
         CfnOutput(self, "CiPolicy", value=self.ci_policy.managed_policy_arn)
+        CfnOutput(self, "RunnerPolicy", value=self.runner_policy.managed_policy_arn)
 
 
 def add_stacks(scope: Construct, deployment: Deployment) -> HomeStack:
+    check_limits(deployment)
     home = HomeStack(scope, deployment)
     for region in deployment.regions:
         home.add_stack_dependency(RegionStack(scope, deployment, region))

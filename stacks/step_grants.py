@@ -1,6 +1,11 @@
-"""What each step may do: one function for each use of a port, and the uses of each step."""
+"""What each step may do: one function for each use of a port, and the uses of each step.
+
+Access to images is apart, in image_policies.py.
+"""
 
 from collections.abc import Callable, Iterator
+
+from aws_cdk import Aws
 
 from seatrial.aws.names import EVENT_SOURCE, Step
 from seatrial.domain.settings import ISOLATED, NETWORKED, PACKAGES
@@ -10,16 +15,16 @@ from .arns import Arns
 from .deployment import Deployment
 from .grants import (
     JOB_LOGS,
+    NO_RESOURCE,
     OWN_EXECUTIONS,
     OWN_OBJECTS,
     OWN_WORKLOADS,
     Grant,
     passing_to_sagemaker,
 )
+from .regions import in_regions
 
 Use = Callable[[Arns], list[Grant]]
-
-_READ_IMAGES = ["ecr:BatchGetImage", "ecr:DescribeImages", "ecr:GetDownloadUrlForLayer"]
 
 
 def read_results(home: Arns) -> list[Grant]:
@@ -35,26 +40,28 @@ def _write_results(home: Arns) -> list[Grant]:
     return [Grant(["dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem"], [home.table])]
 
 
-def _find_images(home: Arns) -> list[Grant]:
-    return [Grant(_READ_IMAGES, home.repositories)]
+def _ask_for_copies(home: Arns) -> list[Grant]:
+    copies = [home.function("copy")] if len(home.deployment.regions) > 1 else []
+    return [Grant(["lambda:InvokeFunction"], copies)]
 
 
-def _see_replication(home: Arns) -> list[Grant]:
-    return [Grant(["ecr:DescribeImageReplicationStatus"], home.repositories)]
-
-
-def _see_replicas(there: Arns) -> list[Grant]:
-    return [Grant(["ecr:DescribeImages"], there.repositories)]
-
-
-def _promote(home: Arns) -> list[Grant]:
-    deployment = home.deployment
-    promoting = [
-        home.repository(name)
-        for name in deployment.repositories
-        if any(rule.promote for rule in deployment.config.repositories[name])
+def _keep_replication_rules(home: Arns) -> list[Grant]:
+    service = "replication.ecr.amazonaws.com"
+    role = f"arn:{Aws.PARTITION}:iam::{Aws.ACCOUNT_ID}:role/aws-service-role/{service}/*"
+    at_home = {"StringEquals": {"aws:RequestedRegion": home.region}}
+    stack = home.of("cloudformation", f"stack/{home.deployment.names.home_stack}/*")
+    return [
+        Grant(
+            ["ecr:DescribeRegistry", "ecr:PutReplicationConfiguration"], ["*"], NO_RESOURCE, at_home
+        ),
+        Grant(
+            ["iam:CreateServiceLinkedRole"],
+            [role],
+            "ECR makes its own role at a registry's first rule.",
+            {"StringEquals": {"iam:AWSServiceName": service}},
+        ),
+        Grant(["cloudformation:DescribeStackResource"], [stack], "A stack's ARN ends in its id."),
     ]
-    return [Grant([*_READ_IMAGES, "ecr:PutImage"], promoting if deployment.on_aws else [])]
 
 
 def _write_packages(there: Arns) -> list[Grant]:
@@ -92,7 +99,7 @@ def _start_runs(home: Arns) -> list[Grant]:
 
 
 def _announce(home: Arns) -> list[Grant]:
-    as_seatrial = {"StringEqualsIfExists": {"events:source": EVENT_SOURCE}}
+    as_seatrial = {"ForAllValues:StringEquals": {"events:source": EVENT_SOURCE}}
     return [
         Grant(["events:PutEvents"], [home.of("events", "event-bus/default")], "", as_seatrial),
         Grant(["sns:Publish"], [home.topic]),
@@ -104,7 +111,7 @@ def _create(there: Arns) -> list[Grant]:
     return [
         Grant(["sagemaker:CreateTrainingJob", "sagemaker:AddTags"], [there.jobs], OWN_WORKLOADS),
         Grant([*pipelines, "sagemaker:AddTags"], [there.pipelines], OWN_WORKLOADS),
-        passing_to_sagemaker([*there.job_roles, there.role("pipeline")]),
+        passing_to_sagemaker([there.role("*"), *filter(None, [there.deployment.config.job_role])]),
     ]
 
 
@@ -127,28 +134,32 @@ def _stop(there: Arns) -> list[Grant]:
     ]
 
 
-_OPEN_RUNS: list[Use] = [_find_images, _write_packages, _start_runs]
-_END_RUNS: list[Use] = [_promote, _announce]
+_OPEN_RUNS: list[Use] = [_write_packages, _start_runs]
+_END_RUNS: list[Use] = [_announce]
 
 _AT_HOME: dict[Step, list[Use]] = {
     "intake": [*_OPEN_RUNS, *_END_RUNS],
     "sweep": [*_OPEN_RUNS, *_END_RUNS],
     "control": [*_OPEN_RUNS, *_END_RUNS],
-    "launch": [_see_replication],
+    "submit": [*_OPEN_RUNS, *_END_RUNS],
+    "launch": [_ask_for_copies],
     "conclude": _END_RUNS,
     "reap": [_start_runs, *_END_RUNS],
 }
 # Every step but Judge can abandon a case, and so stops workloads. Only Launch creates them.
 _ABANDON: list[Use] = [_observe, _stop]
 _IN_EVERY_REGION: dict[Step, list[Use]] = {
-    "launch": [*_ABANDON, _see_replicas, _write_packages, _create],
+    "launch": [*_ABANDON, _write_packages, _create],
     "judge": [_read_evidence],
+    "copy": [],
 }
 
 
 def step_grants(deployment: Deployment, step: Step) -> Iterator[Grant]:
+    if step == "replication":
+        yield from _keep_replication_rules(Arns(deployment, deployment.home))
+        return
     for use in [read_results, _write_results, *_AT_HOME.get(step, [])]:
         yield from use(Arns(deployment, deployment.home))
     for use in _IN_EVERY_REGION.get(step, _ABANDON):
-        for region in deployment.regions:
-            yield from use(Arns(deployment, region))
+        yield from in_regions(deployment, use)

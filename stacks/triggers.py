@@ -41,10 +41,12 @@ class Triggers(Construct):
 
 
 def _pushes(repositories: list[str]) -> events.EventPattern:
-    detail = {"action-type": ["PUSH"], "result": ["SUCCESS"]}
+    """Pushes, and images that another registry's rule replicates into the home region."""
+    kinds = ["ECR Image Action", "ECR Replication Action"]
+    detail = {"action-type": ["PUSH", "REPLICATE"], "result": ["SUCCESS"]}
     if len(str(repositories)) <= _ROOM_FOR_NAMES:  # Otherwise it is left to intake to choose.
         detail["repository-name"] = repositories
-    return events.EventPattern(source=["aws.ecr"], detail_type=["ECR Image Action"], detail=detail)
+    return events.EventPattern(source=["aws.ecr"], detail_type=kinds, detail=detail)
 
 
 def _bad_endings(home: Arns) -> events.EventPattern:

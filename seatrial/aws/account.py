@@ -10,6 +10,7 @@ from typing import Any
 from botocore import exceptions
 from botocore.config import Config
 
+from seatrial.aws import identity
 from seatrial.aws.clients import Clients
 from seatrial.aws.errors import tolerating, translated
 from seatrial.domain.errors import Refused, Unavailable, UsageError
@@ -23,6 +24,7 @@ _PATIENT = Config(
 _BY_SERVICE = {
     # A repeated command could rerun twice, and opening a large run takes a while.
     "lambda": Config(read_timeout=310, retries={"mode": "standard", "total_max_attempts": 1}),
+    "logs": Config(retries={"mode": "standard", "total_max_attempts": 8}),
     # SageMaker's quotas fill dozens of pages, and are throttled.
     "service-quotas": Config(retries={"mode": "standard", "total_max_attempts": 6}),
 }
@@ -36,6 +38,8 @@ _BAD_CREDENTIALS = frozenset(
         "UnrecognizedClientException",
     }
 )
+_NOT_HELD = ("CREATE_FAILED", "DELETE_COMPLETE", "DELETE_SKIPPED", "IMPORT_ROLLBACK_COMPLETE")
+_BEGINNINGS = tuple(f"{verb}_IN_PROGRESS" for verb in ("CREATE", "UPDATE", "IMPORT", "DELETE"))
 _SIGN_IN = "Sign in (aws sso login, or aws configure), or set AWS_PROFILE."
 
 
@@ -43,6 +47,12 @@ _SIGN_IN = "Sign in (aws sso login, or aws configure), or set AWS_PROFILE."
 class Caller:
     account: str
     arn: str
+
+
+@dataclass(frozen=True)
+class Resource:
+    kind: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -65,8 +75,15 @@ class Account:
     @cached_property
     def caller(self) -> Caller:
         with translated():
-            identity = self.client("sts").get_caller_identity()
-        return Caller(identity["Account"], identity["Arn"])
+            answer = self.client("sts").get_caller_identity()
+        return Caller(answer["Account"], answer["Arn"])
+
+    def sign(self, subject: str) -> dict[str, str]:
+        """A proof that these credentials ask for `subject`."""
+        credentials = self._clients.session.get_credentials()
+        if credentials is None:
+            raise exceptions.NoCredentialsError
+        return identity.sign(credentials, self.home, subject)
 
     def bootstrap_version(self, region: str, qualifier: str) -> int | None:
         name = f"/cdk-bootstrap/{qualifier}/version"
@@ -80,25 +97,55 @@ class Account:
             return str(stacks["Stacks"][0]["StackStatus"])
         return None
 
+    def stack_resources(self, region: str, stack: str) -> list[Resource]:
+        """What the stack holds now. One that was rolled back still lists what it deleted."""
+        paginator = self.client("cloudformation", region).get_paginator("list_stack_resources")
+        with tolerating("ValidationError"):
+            return [
+                Resource(each["ResourceType"], each.get("PhysicalResourceId", ""))
+                for each in paginator.paginate(StackName=stack).search("StackResourceSummaries[]")
+                if each["ResourceStatus"] not in _NOT_HELD
+            ]
+        return []
+
+    def stack_failure(self, region: str, stack: str) -> str:
+        """The resource that failed first in the stack's last operation, and why."""
+        paginator = self.client("cloudformation", region).get_paginator("describe_stack_events")
+        first = ""
+        with translated():
+            for event in paginator.paginate(StackName=stack).search(
+                "StackEvents[]"
+            ):  # newest first
+                name, status = event["LogicalResourceId"], event["ResourceStatus"]
+                reason = event.get("ResourceStatusReason", "")
+                if name == stack and status in _BEGINNINGS:
+                    break
+                if name != stack and status.endswith("FAILED") and "cancelled" not in reason:
+                    first = f"{name}: {reason}"
+        return first
+
     def has_repository(self, repository: str) -> bool:
         with tolerating("RepositoryNotFoundException"):
             self.client("ecr").describe_repositories(repositoryNames=[repository])
             return True
         return False
 
-    def has_lifecycle_policy(self, region: str, repository: str) -> bool | None:
-        """None if the repository is not there."""
-        with tolerating("RepositoryNotFoundException"):
-            with tolerating("LifecyclePolicyNotFoundException"):
-                self.client("ecr", region).get_lifecycle_policy(repositoryName=repository)
-                return True
-            return False
-        return None
+    def has_table(self, table: str) -> bool:
+        with tolerating("ResourceNotFoundException"):
+            self.client("dynamodb").describe_table(TableName=table)
+            return True
+        return False
 
-    def replication_rules(self) -> list[dict[str, Any]]:
+    def has_bucket(self, region: str, bucket: str) -> bool:
+        with tolerating("404", "NoSuchBucket"):
+            self.client("s3", region).head_bucket(Bucket=bucket)
+            return True
+        return False
+
+    def lambda_concurrency(self) -> int:
         with translated():
-            registry = self.client("ecr").describe_registry()
-        return list(registry.get("replicationConfiguration", {}).get("rules", ()))
+            limits = self.client("lambda").get_account_settings()["AccountLimit"]
+        return int(limits["ConcurrentExecutions"])
 
     def sagemaker_quotas(self, region: str, names: Collection[str]) -> dict[str, Quota]:
         """The quotas of these names. Defaults are listed too, as the applied values omit some."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from seatrial.aws.errors import translated
 from seatrial.aws.names import EVENT_SOURCE, RUN_ENDED
+from seatrial.domain.actor import Actor
 from seatrial.domain.errors import Unavailable
 from seatrial.domain.result import CaseResult, Result, WaiverResult
 from seatrial.domain.text import one_line
@@ -88,7 +89,7 @@ def _case(case: CaseResult) -> dict[str, Any]:
 
 
 def _waiver(waiver: WaiverResult) -> dict[str, Any]:
-    summary = waiver.model_dump(mode="json", include={"case", "verdict", "expires_at"})
+    summary = waiver.model_dump(mode="json", include={"case", "verdict", "expires_at", "caller"})
     return summary | {"author": _line(waiver.author), "reason": _line(waiver.reason)}
 
 
@@ -106,7 +107,8 @@ def _message(detail: dict[str, Any]) -> str:
     if detail["cases_omitted"]:
         lines.append(f"and {detail['cases_omitted']} more")
     lines += [
-        f"{each['case']} waived by {each['author']} until {each['expires_at']}: {each['reason']}"
+        f"{each['case']} waived by {Actor(author=each['author'], caller=each['caller'])} "
+        f"until {each['expires_at']}: {each['reason']}"
         for each in detail["waivers"]
     ]
     lines += ["", f"Digest: {detail['image']['digest']}", f"Ran on: {detail['ran_on']}"]

@@ -8,8 +8,9 @@ import boto3
 from botocore.config import Config
 
 # A retried create could hide a lost response, and a retried poll would only feed the throttling.
-# The table is at home, and nothing goes on without it.
-_TRIES_BY_SERVICE = {"sagemaker": 1, "dynamodb": 4}
+# The table is at home, and nothing goes on without it. Some regions allow only 10 reads of logs a
+# second, and one that is given up on starts a whole assessment again.
+_TRIES_BY_SERVICE = {"sagemaker": 1, "dynamodb": 4, "logs": 8}
 
 
 def _for_steps(service: str) -> Config:

@@ -59,6 +59,9 @@ class EcrImages:
             return sorted(recent, key=lambda record: record.pushed_at)
         return []
 
+    def holds(self, repository: str, digest: str, region: str) -> bool:
+        return self._describe(region, repository, {"imageDigest": digest}) is not None
+
     def replica(self, repository: str, digest: str, region: str) -> Replica:
         identity = {"imageDigest": digest}
         if self._describe(region, repository, identity):

@@ -37,5 +37,6 @@ class Metric(StrEnum):
     FAILOVERS = "Failovers"  # a step raised CapacityError, which Lambda counts among its Errors
     STEP_RETRIES = "StepRetries"  # a step raised an error that the machines retry
     STEP_FAILURES = "StepFailures"  # a step raised any other error, or Record was told of one
+    FOLLOW_UP_FAILURES = "FollowUpFailures"  # a run could not be promoted or announced
     REAPED_WORKLOADS = "ReapedWorkloads"
     SWEPT_RUNS = "SweptRuns"  # runs whose push event was lost

@@ -41,6 +41,14 @@ def is_image(manifest: Manifest) -> bool:
     )
 
 
+def blobs(manifest: Manifest) -> list[str]:
+    """The digests of a manifest's config and layers, but for those that no registry holds."""
+    named = [manifest.get("config") or {}, *(manifest.get("layers") or ())]
+    digests = [each["digest"] for each in named if each and not each.get("urls")]
+    digests += [each["blobSum"] for each in manifest.get("fsLayers") or ()]
+    return list(dict.fromkeys(digests))
+
+
 def candidates(index: Manifest) -> dict[str, str | None]:
     """The platforms of an index's children that may be images, by digest, x86 Linux first."""
     children = [

@@ -4,7 +4,19 @@ from dataclasses import dataclass
 from typing import Literal
 
 Step = Literal[
-    "intake", "control", "plan", "launch", "watch", "judge", "record", "conclude", "reap", "sweep"
+    "intake",
+    "control",
+    "submit",
+    "plan",
+    "launch",
+    "watch",
+    "judge",
+    "record",
+    "conclude",
+    "reap",
+    "sweep",
+    "copy",
+    "replication",
 ]
 Role = Literal["isolated-job", "network-job", "pipeline"]
 
@@ -12,6 +24,7 @@ JOB_LOG_GROUP = "/aws/sagemaker/TrainingJobs"
 EVENT_SOURCE = "seatrial"
 RUN_ENDED = "Run Ended"  # the detail type of the gate's event
 METRIC_NAMESPACE = "Seatrial"
+ACCOUNT_CONTEXT = "seatrial:account"  # the CDK's context key that spells out the buckets' names
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,10 @@ class Names:
         return f"{self.gate}-ci"
 
     @property
+    def runner_policy(self) -> str:
+        return f"{self.gate}-runner"
+
+    @property
     def workload_prefix(self) -> str:
         """Starts every job's and pipeline's name. Two hyphens keep gate `a` from `a-b`'s jobs."""
         return f"{self.gate}--"
@@ -70,8 +87,8 @@ class Names:
     def bucket(self, account: str, region: str) -> str:
         return f"{self.gate}-{account}-{region}"
 
-    def role(self, role: Role, region: str) -> str:
+    def role(self, role: Role | Literal["*"], region: str) -> str:
         return f"{self.gate}-{region}-{role}"
 
-    def role_arn(self, role: Role, partition: str, account: str, region: str) -> str:
+    def role_arn(self, role: Role | Literal["*"], partition: str, account: str, region: str) -> str:
         return f"arn:{partition}:iam::{account}:role/{self.role(role, region)}"

@@ -9,6 +9,8 @@ from seatrial.aws.launchers import CODE_CHANNEL
 from seatrial.domain.job import JobRequest
 
 STEP_NAME = "Train"
+# Of a job's 63 characters, SageMaker takes up to 28: the execution's id, a token and a retry count.
+MAX_JOB_PREFIX = 35
 
 
 def pipeline_arguments(request: JobRequest) -> Arguments:
@@ -16,6 +18,7 @@ def pipeline_arguments(request: JobRequest) -> Arguments:
     parts = sdk_parts(request.case)
     # The job's name stays in the step, where it is a prefix. IAM allows jobs by that prefix.
     arguments = _job(request, 0)
+    arguments["TrainingJobName"] = arguments["TrainingJobName"][:MAX_JOB_PREFIX].rstrip("-")
     for name, reference in parts.references.items():
         holder, field = _place(name, arguments)
         holder[field] = reference

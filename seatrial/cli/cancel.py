@@ -5,6 +5,7 @@ from seatrial.cli import options
 
 def cancel(
     run: options.RunName,
+    author: options.Author = None,
     config: options.ConfigFile = options.DEFAULT_CONFIG,
     gate: options.GateName = None,
 ) -> None:
@@ -13,9 +14,10 @@ def cancel(
     from seatrial.cli.messages import say, suggest
     from seatrial.workflow.shared.commands import Cancel
 
+    author = options.author_name(author)
     with connect(config, gate) as client:
         before = client.result(client.run_id(run))
-        client.send(Cancel(run_id=before.run_id))
+        client.send(Cancel(run_id=before.run_id, author=author))
     if before.verdict is None:
         say(f"Cancelled run {before.run_id}. Its jobs are being stopped.")
         suggest("Take it up again with", client.command("rerun", before.run_id))

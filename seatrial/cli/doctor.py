@@ -11,7 +11,10 @@ from seatrial.cli import options
 def doctor(
     images: Annotated[
         list[str] | None,
-        Argument(metavar="IMAGE", help="Check quotas for these. Default: the newest in ECR."),
+        Argument(
+            metavar="IMAGE",
+            help="Check replicas and quotas for these images.",
+        ),
     ] = None,
     config: options.ConfigFile = options.DEFAULT_CONFIG,
 ) -> None:
@@ -37,7 +40,7 @@ def doctor(
         for each in named:
             each.require_region(account.home)
             each.require_account(account.caller.account)
-        for diagnosis in Checkup(account, catalog).diagnoses(plans):
+        for diagnosis in Checkup(account, catalog).diagnoses(named, plans):
             print_diagnosis(screen, diagnosis)
             states[diagnosis.state] += 1
     print_tally(screen, states)

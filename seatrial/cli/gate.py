@@ -10,7 +10,7 @@ from pathlib import Path
 
 from seatrial.aws.account import Account, explaining_access
 from seatrial.aws.artifacts import PackageBucket
-from seatrial.aws.errors import translated
+from seatrial.aws.errors import tolerating, translated
 from seatrial.aws.job_log import JobLog
 from seatrial.aws.names import Names
 from seatrial.cli.images import NamedImage, parse_image
@@ -25,7 +25,17 @@ from seatrial.domain.verdict import Verdict
 from seatrial.report.wording import image_name
 from seatrial.store.dynamodb import DynamoStore
 from seatrial.store.results import find_run, read_result
-from seatrial.workflow.shared.commands import Cancel, Command, Find, Reply, Start
+from seatrial.workflow.shared.commands import (
+    PROOF,
+    Cancel,
+    Command,
+    Find,
+    Recorded,
+    Reply,
+    Start,
+    Waive,
+    subject_of,
+)
 
 _SAFE_TO_REPEAT = (Start, Find, Cancel)
 _PAUSES = (1, 2)
@@ -33,7 +43,7 @@ _PASSING_FAULTS = ("Unavailable", "Conflict", "Sandbox.Timedout")
 
 
 class GateClient:
-    """It reads the table itself, and sends every change to the gate's control function."""
+    """It reads the table itself, and sends every change to one of the gate's functions."""
 
     def __init__(self, names: Names, account: Account, flags: tuple[str, ...]) -> None:
         self.names = names
@@ -98,10 +108,19 @@ class GateClient:
         return JobLog(self.account.client("logs", region), job)
 
     def _invoke(self, command: Command) -> Reply:
-        function = self.names.function("control")
+        payload = command.model_dump(mode="json")
+        if isinstance(command, Recorded):
+            payload[PROOF] = self.account.sign(subject_of(self.names.gate, payload))
+        if not isinstance(command, Waive):
+            # A gate of release 0.1.0 has only control, and so have policies written for one.
+            with tolerating("AccessDeniedException", "ResourceNotFoundException"):
+                return self._ask(self.names.function("submit"), payload)
+        return self._ask(self.names.function("control"), payload)
+
+    def _ask(self, function: str, command: dict[str, object]) -> Reply:
         with translated():
             response = self.account.client("lambda").invoke(
-                FunctionName=function, Payload=command.model_dump_json().encode()
+                FunctionName=function, Payload=json.dumps(command).encode()
             )
             payload = response["Payload"].read()
         if "FunctionError" in response:
@@ -126,7 +145,11 @@ def connect(config: Path, name: str | None = None) -> Iterator[GateClient]:
         loaded = load_config(config)
         name, home = loaded.name, loaded.home
     names = Names(name)
-    with explaining_access(f"The managed policy {names.ci_policy} allows what CI needs."):
+    policies = (
+        f"The managed policy {names.runner_policy} allows what CI needs. "
+        f"To waive takes {names.ci_policy}."
+    )
+    with explaining_access(policies):
         account = Account(home)
         with _explaining_absence(names, account.home):
             yield GateClient(names, account, flags)

@@ -9,6 +9,7 @@ from seatrial.domain.errors import UsageError
 
 DEFAULT_CONFIG = Path("seatrial.yaml")
 CONFIG_VARIABLE = "SEATRIAL_CONFIG"
+LONGEST_AUTHOR = 200
 
 ImageName = Annotated[
     str, Argument(metavar="IMAGE", help="repository:tag, repository@digest or a full ECR URI.")
@@ -43,6 +44,10 @@ CapacityWait = Annotated[
     str | None,
     Option("--capacity-wait", metavar="DURATION", help="How long to look for capacity, as 30m."),
 ]
+Author = Annotated[
+    str | None,
+    Option("--author", metavar="NAME", help="A name to record beside your AWS identity."),
+]
 NoWait = Annotated[bool, Option("--no-wait", help="Start the run, and do not wait for its end.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document on standard output.")]
 JunitFile = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write JUnit XML.")]
@@ -63,3 +68,13 @@ def capacity_seconds(given: str | None) -> float | None:
     if not 0 < seconds <= MAX_CAPACITY_WAIT:
         raise UsageError("--capacity-wait: must be more than 0s and at most 12h.")
     return seconds
+
+
+def stated(flag: str, text: str, longest: int) -> str:
+    if not 0 < len(text.strip()) <= longest:
+        raise UsageError(f"{flag} takes from 1 to {longest} characters.")
+    return text.strip()
+
+
+def author_name(given: str | None) -> str | None:
+    return None if given is None else stated("--author", given, LONGEST_AUTHOR)

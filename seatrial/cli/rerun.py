@@ -14,6 +14,7 @@ def rerun(
         Option("--failed", help="The failed cases instead: a partial run, which clears nothing."),
     ] = False,
     capacity_wait: options.CapacityWait = None,
+    author: options.Author = None,
     no_wait: options.NoWait = False,
     json: options.Json = False,
     junit: options.JunitFile = None,
@@ -31,8 +32,11 @@ def rerun(
 
     reports = Reports(json, junit, markdown, html)
     seconds = options.capacity_seconds(capacity_wait)
+    author = options.author_name(author)
     with connect(config, gate) as client:
-        command = Rerun(run_id=client.run_id(run), failed=failed, capacity_wait=seconds)
+        command = Rerun(
+            run_id=client.run_id(run), failed=failed, capacity_wait=seconds, author=author
+        )
         with it_may_have_started(client):
             reply = client.send(command)
         say(f"{'Joined' if reply.joined else 'Started'} run {reply.run_id}")

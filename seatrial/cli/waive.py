@@ -9,7 +9,7 @@ from typer import Argument, Option
 from seatrial.cli import options
 from seatrial.domain.errors import UsageError
 
-_LONGEST = {"--reason": 1000, "--author": 200}
+_LONGEST_REASON = 1000
 
 
 def waive(
@@ -19,9 +19,7 @@ def waive(
     expires: Annotated[
         str, Option("--expires", metavar="WHEN", help="A duration such as 7d, or a date in UTC.")
     ],
-    author: Annotated[
-        str | None, Option("--author", metavar="NAME", help="Default: your AWS identity.")
-    ] = None,
+    author: options.Author = None,
     config: options.ConfigFile = options.DEFAULT_CONFIG,
     gate: options.GateName = None,
 ) -> None:
@@ -32,18 +30,18 @@ def waive(
     from seatrial.workflow.shared.commands import Waive
 
     until = parse_expiry(expires, datetime.now(UTC))
-    for flag, text in {"--reason": reason, "--author": author}.items():
-        if text is not None and not 0 < len(text.strip()) <= _LONGEST[flag]:
-            raise UsageError(f"{flag} takes from 1 to {_LONGEST[flag]} characters.")
+    reason, author = (
+        options.stated("--reason", reason, _LONGEST_REASON),
+        options.author_name(author),
+    )
     with connect(config, gate) as client:
         run_id = client.run_id(run)
-        signed = author or client.account.caller.arn[-_LONGEST["--author"] :]
         client.send(
             Waive(
                 run_id=run_id,
                 case_id=case,
-                reason=reason.strip(),
-                author=signed.strip(),
+                reason=reason,
+                author=author or client.account.caller.arn[-options.LONGEST_AUTHOR :],
                 until=until.timestamp(),
             )
         )

@@ -77,6 +77,8 @@ def _limits(case: Case) -> Iterator[Fault]:
             yield Fault(("channels", name), f'the channel "{name}" carries the case\'s scripts.')
         if case.driver and not re.fullmatch(r"\w+", name):
             yield Fault(("channels", name), "model_trainer needs a name without dots or hyphens.")
+    if {"Pipe", "FastFile"} <= {channel.input_mode for channel in case.channels.values()}:
+        yield Fault(("channels",), "SageMaker refuses a job with both Pipe and FastFile channels.")
     if case.launcher == "chainer" and not case.network:
         yield Fault(("network",), "Chainer's toolkit does not work without a network.")
 

@@ -106,7 +106,7 @@ TagKey = Annotated[
 ]
 TagValue = Annotated[
     str,
-    matching(f"{_TAG_TEXT}{{0,256}}", "a tag value: up to 256 letters, digits, spaces or _.:/=+-@"),
+    matching(f"{_TAG_TEXT}{{1,256}}", "a tag value: 1 to 256 letters, digits, spaces or _.:/=+-@"),
 ]
 
 
@@ -211,7 +211,7 @@ class Config(Entry):
         {}, description="US dollars an hour, for instance types whose price is missing or wrong."
     )
     replication: Literal["managed", "existing"] = Field(
-        "managed", description="Choose existing if the registry's rules have another owner."
+        "managed", description="With existing, the gate adds no rule to the registry."
     )
     per_region: dict[Region, RegionConfig] = Field(
         {}, description="A network and a KMS key for each region."
@@ -227,6 +227,15 @@ class Config(Entry):
     log_retention_days: LogRetention = Field(90, description="For the gate's own logs.")
     evidence_retention_days: Count = Field(
         90, description="For what jobs leave in the gate's buckets."
+    )
+    replica_retention_days: Count | None = Field(
+        None, description="Expire images in the other regions' repositories. Default: never."
+    )
+    judge_memory: int = Field(
+        1769,
+        ge=512,
+        le=10240,
+        description="MB for the function that reads evidence. 1769 is a core.",
     )
 
     @field_validator("capacity_wait")

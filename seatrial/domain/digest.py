@@ -41,6 +41,7 @@ class Waiver(Row):
     # What it covers. Both are None in rows that were written before they were recorded.
     verdict: Verdict | None = None
     fingerprint: str | None = None  # of the case's definition
+    caller: str | None = None  # the ARN that AWS authenticated. `author` is only stated
 
     @property
     def key(self) -> tuple[str, str]:
@@ -65,6 +66,21 @@ class ProcessedPush(Row):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SweptTags(Row):
+    """The tags that a repository had at the last sweep."""
+
+    kind = "swept"
+
+    repository: str
+    tags: tuple[str, ...]  # a short hash of each tag and its digest
+    at: float
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.repository, "tags"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Promotion(Row):
     """The newest run that has claimed a tag."""
 
@@ -81,3 +97,25 @@ class Promotion(Row):
     @property
     def key(self) -> tuple[str, str]:
         return self.repository, self.tag
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageCopy(Row):
+    """A copy of an image to a region, which is under way or has failed."""
+
+    kind = "copy"
+
+    repository: str
+    digest: str
+    region: str
+    at: float  # when it was asked for, failed, or was reported
+    failure: str = ""
+    reported: bool = False  # a case has heard of the failure
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return f"{self.repository}@{self.digest}", self.region
+
+    @property
+    def expires_at(self) -> float:
+        return self.at + 86400

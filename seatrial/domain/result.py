@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from seatrial.domain.actor import Actor
 from seatrial.domain.image import ACCELERATOR_NAMES, Accelerator, Image
 from seatrial.domain.plan import NotSelected
 from seatrial.domain.value import Value
@@ -34,6 +35,13 @@ class WaiverResult(Value):
     expires_at: datetime
     active: bool
     verdict: Verdict | None = Field(None, description="The one that it covers, if recorded.")
+    caller: str | None = Field(
+        None, description="The ARN that AWS authenticated, if any. `author` is only stated."
+    )
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(caller=self.caller, author=self.author)
 
 
 class CaseResult(Value):
@@ -80,6 +88,8 @@ class Result(Value):
     cases: tuple[CaseResult, ...] = ()
     not_selected: tuple[NotSelected, ...] = ()
     waivers: tuple[WaiverResult, ...] = ()
+    rerun_by: Actor | None = Field(None, description="Who started it, if it is a rerun.")
+    cancelled_by: Actor | None = None
     promoted: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     cost: float = 0

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from seatrial.domain.actor import Actor
 from seatrial.domain.case import Case
 from seatrial.domain.image import Accelerator, Image
 from seatrial.domain.plan import NotSelected, RunLimits
@@ -37,6 +38,8 @@ class Run(Row):
     promoted: tuple[str, ...] = ()
     not_promoted: dict[str, str] = field(default_factory=dict)  # for each such tag, why
     announced: bool = False
+    rerun_by: Actor | None = None
+    cancelled_by: Actor | None = None
 
     @property
     def id(self) -> str:

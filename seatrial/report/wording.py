@@ -79,7 +79,7 @@ def case_notes(case: CaseResult) -> list[str]:
 def waiver(given: WaiverResult) -> str:
     term = "until" if given.active else "expired"
     covered = f"{given.case} ({given.verdict})" if given.verdict else given.case
-    return f"{covered} waived by {given.author} ({term} {moment(given.expires_at)}): {given.reason}"
+    return f"{covered} waived by {given.actor} ({term} {moment(given.expires_at)}): {given.reason}"
 
 
 def image_name(image: Image) -> str:

@@ -73,6 +73,8 @@ def read_result(store: Store, run_id: str, now: float) -> Result:
             f"{case.id} failed in run {case.failed_in}. {this_time}, but a failure still stands: "
             "push a mended image, or waive it."
         )
+    actors = {"rerun": run.rerun_by, "cancelled": run.cancelled_by}
+    notes += [f"{what} by {actor}" for what, actor in actors.items() if actor]
     notes += [f"not promoted to {tag}: {why}" for tag, why in run.not_promoted.items()]
     if run.verdict is Verdict.PASSED:
         notes += [f"the promotion to {tag} is under way" for tag in run.promotions_due]
@@ -90,6 +92,8 @@ def read_result(store: Store, run_id: str, now: float) -> Result:
         cases=tuple(cases),
         not_selected=run.not_selected,
         waivers=tuple(_waiver_result(waiver, now) for waiver in waivers),
+        rerun_by=run.rerun_by,
+        cancelled_by=run.cancelled_by,
         promoted=run.promoted,
         notes=tuple(notes),
         cost=round(sum(case.cost for case in cases), 4),
@@ -189,6 +193,7 @@ def _waiver_result(waiver: Waiver, now: float) -> WaiverResult:
         expires_at=_time(waiver.until),
         active=waiver.until > now,
         verdict=waiver.verdict,
+        caller=waiver.caller,
     )
 
 

@@ -4,3 +4,6 @@ import logging
 
 log = logging.getLogger("seatrial")
 log.addHandler(logging.NullHandler())
+
+# As a log call's `extra`, it rings the alarm for a run that is not promoted or announced.
+FOLLOW_UP_FAILED = {"alarm": "follow-up"}

@@ -7,11 +7,13 @@ from seatrial.domain.errors import Conflict, Refused, Unavailable
 from seatrial.domain.run import CaseRun, Run
 from seatrial.domain.verdict import Verdict
 from seatrial.store.results import get_run, read_result
-from seatrial.workflow import log
+from seatrial.workflow import FOLLOW_UP_FAILED, log
 from seatrial.workflow.shared.case_state import retry_on_conflict
 from seatrial.workflow.shared.promotion import promote
 from seatrial.workflow.shared.services import Services
 from seatrial.workflow.shared.verdicts import finish_open_cases
+
+_FOLLOW_UP_TIMEOUT = 600  # seconds; until then an outage is left to the reaper's next passes
 
 
 def conclude(services: Services, run_id: str) -> Verdict:
@@ -21,7 +23,9 @@ def conclude(services: Services, run_id: str) -> Verdict:
         retry_on_conflict(lambda: _follow_up(services, run_id))
     except (Unavailable, Refused, Conflict) as error:
         # The verdict stands. The run stays open, so the reaper comes back to it.
-        log.error("run %s is not promoted or announced yet: %s", run_id, error)
+        late = services.clock.now() > (run.ended_at or 0) + _FOLLOW_UP_TIMEOUT
+        alarm = FOLLOW_UP_FAILED if late or isinstance(error, Refused) else None
+        log.error("run %s is not promoted or announced yet: %s", run_id, error, extra=alarm)
     return run.verdict or Verdict.INCONCLUSIVE
 
 

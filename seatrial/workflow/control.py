@@ -1,13 +1,16 @@
 """Control: what the command line asks of a deployed gate."""
 
+from dataclasses import replace
 from typing import assert_never
 
+from seatrial.domain.actor import Actor
 from seatrial.domain.errors import UsageError
 from seatrial.domain.image import ImageRecord, ImageRef
 from seatrial.domain.plan import RunLimits
 from seatrial.domain.run import Run
 from seatrial.domain.verdict import Verdict
-from seatrial.store.results import find_run
+from seatrial.store.results import find_run, get_run
+from seatrial.workflow.shared.case_state import retry_on_conflict
 from seatrial.workflow.shared.commands import Cancel, Command, Find, Reply, Rerun, Start, Waive
 from seatrial.workflow.shared.digests import TagResult, digest_results, plan_of, tag_result
 from seatrial.workflow.shared.rerun import rerun
@@ -17,15 +20,16 @@ from seatrial.workflow.shared.verdicts import finish_open_cases
 from seatrial.workflow.shared.waivers import waive
 
 
-def control(services: Services, command: Command) -> Reply:
+def control(services: Services, command: Command, caller: str | None = None) -> Reply:
+    """`caller` is the ARN of the command's sender, if AWS has authenticated one."""
     try:
-        reply = _carry_out(services, command)
+        reply = _carry_out(services, command, caller)
     except UsageError as error:
         reply = Reply(error=str(error))
     return reply.model_copy(update={"catalog": services.catalog().fingerprint})
 
 
-def _carry_out(services: Services, command: Command) -> Reply:
+def _carry_out(services: Services, command: Command, caller: str | None) -> Reply:
     match command:
         case Start():
             return _start(services, command)
@@ -34,12 +38,14 @@ def _carry_out(services: Services, command: Command) -> Reply:
         case Rerun():
             limits = _waiting(services.catalog().limits, command.capacity_wait)
             run = find_run(services.store, command.run_id)
-            again, joined = rerun(services, run, limits, failed=command.failed)
+            by = Actor(caller=caller, author=command.author)
+            again, joined = rerun(services, run, limits, failed=command.failed, by=by)
             return Reply(run_id=again.id, joined=joined)
         case Cancel():
-            return _cancel(services, find_run(services.store, command.run_id))
+            by = Actor(caller=caller, author=command.author)
+            return _cancel(services, find_run(services.store, command.run_id), by)
         case Waive():
-            return waive(services, find_run(services.store, command.run_id), command)
+            return waive(services, find_run(services.store, command.run_id), command, caller)
     assert_never(command)
 
 
@@ -124,9 +130,16 @@ def _image(services: Services, ref: ImageRef) -> ImageRecord:
     return record
 
 
-def _cancel(services: Services, run: Run) -> Reply:
+def _cancel(services: Services, run: Run, by: Actor) -> Reply:
     """Ends the open cases. Their executions see that at their next task, and end by themselves."""
     if run.verdict:
         return Reply(run_id=run.id, warnings=(f"run {run.id} had ended already: {run.verdict}",))
+
+    def record_who() -> None:
+        current = get_run(services.store, run.id)
+        if current.verdict is None and current.cancelled_by is None:
+            services.store.commit(replace(current, cancelled_by=by))
+
+    retry_on_conflict(record_who)
     finish_open_cases(services, run.id, "cancelled")
     return Reply(run_id=run.id)

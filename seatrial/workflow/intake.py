@@ -17,9 +17,11 @@ _ABOUT_AN_IMAGE = re.compile(r"sha256-[0-9a-f]{64}(\..+)?")
 
 
 def intake(services: Services, detail: Mapping[str, Any]) -> str | None:
-    """The run that an `ECR Image Action` event started or joined, if any."""
+    """The run that ECR's event started or joined, if any."""
     repository, digest, tag = map(detail.get, ("repository-name", "image-digest", "image-tag"))
-    pushed = (detail.get("action-type"), detail.get("result")) == ("PUSH", "SUCCESS")
+    pushed = (
+        detail.get("action-type") in ("PUSH", "REPLICATE") and detail.get("result") == "SUCCESS"
+    )
     watched = repository in services.catalog().repositories
     if not (pushed and watched and repository and digest and tag):
         return None

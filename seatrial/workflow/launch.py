@@ -24,8 +24,7 @@ _LONGEST_JOB_NAME = 63
 _SHORTEST_PENDING_LIMIT = 1800  # SageMaker's minimum
 _NO_REPLICA = {
     Replica.ON_ITS_WAY: "the image's replica has not arrived",
-    Replica.NOT_COMING: "the image is not in this region, and no replica is coming: ECR copies "
-    "only what is pushed after its rule was made. Push a new tag, or start a replication backfill",
+    Replica.NOT_COMING: "the image is not in this region, and no replica is coming",
 }
 
 

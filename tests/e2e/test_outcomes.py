@@ -6,7 +6,7 @@ import pytest
 
 from seatrial.offline.sagemaker.scenario import Scenario
 from seatrial.offline.sagemaker.scripted import OUTCOME_NAMES
-from tests.e2e.deployment import AWAY, HOME, outcomes, result_of
+from tests.e2e.deployment import AWAY, HOME, invoke, outcomes, result_of
 from tests.e2e.playing import assert_failed_over, played
 from tests.unit.scheduling.endings import ENDINGS, assert_right, scenario_of
 
@@ -109,8 +109,18 @@ def test_a_late_replica_is_waited_for(gate):
     assert_failed_over(case, "not-offered")
 
 
-def test_a_region_whose_replica_never_comes_gets_no_job_and_the_remedy_is_named(gate):
+def test_an_image_that_is_older_than_the_rule_is_copied_to_where_it_is_needed(gate):
+    gate.play(Scenario({HOME: {"*": ["not-offered"]}}, {AWAY: None}))
+    digest = gate.push("outcomes", "replica-old", quiet=True)
+    gate.play(Scenario({HOME: {"*": ["not-offered"]}}))
+    image = {"repository": "outcomes", "tag": "replica-old"}
+    invoke(gate, "control", {"action": "start", "image": image})
+    [case] = result_of(gate, digest).cases
+    assert (case.verdict, case.region) == ("passed", AWAY)
+
+
+def test_a_region_whose_replica_never_comes_gets_no_job_and_the_cause_is_named(gate):
     gate.play(Scenario({HOME: {"*": ["not-offered"]}}, {AWAY: None}))
     [case] = result_of(gate, gate.push("outcomes", "replica-never")).cases
     assert (case.verdict, outcomes(case)) == ("inconclusive", [(HOME, "not-offered")])
-    assert "backfill" in case.reason
+    assert "its copy failed: AccessDeniedException" in case.reason

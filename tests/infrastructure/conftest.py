@@ -25,11 +25,16 @@ def no_account():
 
 @pytest.fixture(scope="session")
 def assembly(tmp_path_factory, no_account):
-    """The app in gates/. It ends with cdk-nag's complaint about the bucket of its own."""
+    """The app in gates/. It ends with complaints about the two resources of its own."""
     folder = tmp_path_factory.mktemp("assembly")
     app = Path(__file__).with_name("gates") / "app.py"
     done = subprocess.run(
-        [sys.executable, app, folder], env=no_account, capture_output=True, text=True, check=False
+        [sys.executable, app, folder],
+        env=no_account,
+        umask=0o077,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert (folder / "validation-report.json").exists(), done.stderr
     return Assembly(folder)

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 STACKS = (
@@ -47,9 +48,12 @@ class Template:
     def raw(self):
         return json.loads(self.path.read_text())
 
+    @cached_property
+    def _resources(self):
+        return resolved(self.raw["Resources"])
+
     def resources(self, kind="*"):
-        resources = resolved(self.raw["Resources"])
-        return {id: each for id, each in resources.items() if fnmatchcase(each["Type"], kind)}
+        return {id: each for id, each in self._resources.items() if fnmatchcase(each["Type"], kind)}
 
     def properties(self, kind):
         return [resource["Properties"] for resource in self.resources(kind).values()]
@@ -77,9 +81,17 @@ class Template:
         role = holder.get("Role", f"<{id}>")
         return [
             statement
-            for policy in self.policies()
-            if role in policy.get("Roles", [])
-            for statement in policy["PolicyDocument"]["Statement"]
+            for policy in self.policies_of(role[1:-1])
+            for statement in policy["Properties"]["PolicyDocument"]["Statement"]
+        ]
+
+    def policies_of(self, role_id):
+        resources = self.resources()
+        attached = resources[role_id]["Properties"].get("ManagedPolicyArns", [])
+        return [
+            each
+            for id, each in resources.items()
+            if f"<{id}>" in attached or f"<{role_id}>" in each["Properties"].get("Roles", [])
         ]
 
     def granted(self, name, action):

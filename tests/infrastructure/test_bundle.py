@@ -68,3 +68,7 @@ def test_its_libraries_are_the_versions_that_the_tests_use():
         return {line for line in (ROOT / path).read_text().splitlines() if "==" in line}
 
     assert pins("stacks/lambda-requirements.txt") <= pins("requirements.txt")
+
+
+def test_anyone_can_read_it_although_it_was_synthesized_under_umask_077(bundle):
+    assert {path.stat().st_mode & 0o777 for path in bundle.rglob("*") if path.is_file()} == {0o644}

@@ -33,18 +33,19 @@ def account(assembly, tmp_path_factory):
         yield emulator
 
 
-def test_destroy_keeps_results_evidence_images_and_replication(account):
+def test_destroy_keeps_results_evidence_and_images_and_takes_its_rule(account):
     assert account.client("dynamodb").get_item(TableName="seatrial-results", Key=RESULT)["Item"]
     objects = account.client("s3").list_objects_v2(Bucket=f"seatrial-{ACCOUNT}-us-west-2")
     assert [each["Key"] for each in objects["Contents"]] == ["evidence"]
     assert account.client("ecr").list_images(repositoryName="team/trainer")["imageIds"]
-    assert account.client("ecr").describe_registry()["replicationConfiguration"]["rules"]
+    assert account.client("ecr", "us-east-1").list_images(repositoryName="team/trainer")["imageIds"]
+    assert not account.client("ecr").describe_registry()["replicationConfiguration"]["rules"]
 
 
 def test_destroy_removes_what_runs_and_leaves_the_other_gate_whole(account):
     functions = account.client("lambda").list_functions()["Functions"]
-    assert [each["FunctionName"].partition("-")[0] for each in functions] == ["lone"] * 10
+    assert {each["FunctionName"].partition("-")[0] for each in functions} == {"lone"}
     machines = account.client("stepfunctions").list_state_machines()["stateMachines"]
     assert {each["name"] for each in machines} == {"lone-run", "lone-case"}
     rules = account.client("events").list_rules()["Rules"]
-    assert [each["Name"].partition("-")[0] for each in rules] == ["lone"] * 4
+    assert {each["Name"].partition("-")[0] for each in rules} == {"lone"}

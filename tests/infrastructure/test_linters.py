@@ -16,7 +16,7 @@ ASL_VALIDATOR = Recipe(
 )
 
 
-def test_cdk_nag_objects_only_to_the_apps_own_careless_bucket(assembly):
+def test_cdk_nag_and_the_cdks_validation_object_only_to_the_apps_own_mistakes(assembly):
     reports = assembly.read("validation-report.json")["pluginReports"]
     paths = {
         construct["constructPath"]
@@ -24,7 +24,7 @@ def test_cdk_nag_objects_only_to_the_apps_own_careless_bucket(assembly):
         for violation in report["violations"]
         for construct in violation["violatingConstructs"]
     }
-    assert paths == {"theirs/Careless/Resource"}
+    assert paths == {"theirs/Careless/Resource", "theirs/Mistagged"}
 
 
 def test_cfn_lint_is_clean(assembly):

@@ -50,6 +50,7 @@ def test_the_key_encrypts_the_bucket_and_the_table_and_its_users_may_use_it(asse
     assert KEY in str(region.only("AWS::S3::Bucket")["BucketEncryption"])
     assert home.only("AWS::DynamoDB::Table")["SSESpecification"]["KMSMasterKeyId"] == KEY
     assert region.granted("locked-eu-west-1-isolated-job", "kms:CreateGrant") == {KEY}
+    assert "GrantIsForAWSResource" not in region.path.read_text()  # SageMaker does not set it.
     assert home.granted("locked-launch", "kms:GenerateDataKey") == {KEY}
     assert home.granted("locked-judge", "kms:Decrypt") == {KEY}
 

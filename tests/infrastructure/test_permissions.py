@@ -1,3 +1,4 @@
+import re
 from typing import get_args
 
 import pytest
@@ -34,9 +35,23 @@ def test_only_launch_creates_jobs_and_only_this_gates_in_its_regions(assembly):
     home = assembly["seatrial-home"]
     for action in ("sagemaker:CreateTrainingJob", "sagemaker:CreatePipeline", "iam:PassRole"):
         assert holders(home, action) == {"launch"}
-    ours = {f"arn:aws:sagemaker:{r}:{ACCOUNT}:training-job/seatrial--*" for r in REGIONS}
+    ours = {f"arn:aws:sagemaker:*:{ACCOUNT}:training-job/seatrial--*"}
     assert home.granted("seatrial-launch", "sagemaker:CreateTrainingJob") == ours
     assert home.granted("seatrial-reap", "sagemaker:StopTrainingJob") == ours
+
+
+def test_a_pattern_for_any_region_is_held_to_the_gates_own(assembly):
+    statements = all_statements(assembly["seatrial-home"])
+    anywhere = [s for s in statements if re.search(rf":\*:{ACCOUNT}|\?", str(s["Resource"]))]
+    assert len(anywhere) > 20
+    for each in anywhere:
+        assert set(each["Condition"]["StringEquals"]["aws:RequestedRegion"]) <= set(REGIONS)
+
+
+def test_copies_are_written_only_away_from_home(assembly):
+    statements = assembly["seatrial-home"].statements("seatrial-copy")
+    [writing] = [each for each in statements if "ecr:PutImage" in each["Action"]]
+    assert writing["Condition"] == {"StringEquals": {"aws:RequestedRegion": ["us-east-1"]}}
 
 
 @pytest.mark.parametrize("stack", ["seatrial-home", "seatrial-us-east-1"])
@@ -47,7 +62,8 @@ def test_roles_are_passed_to_sagemaker_alone(stack, assembly):
         assert each["Condition"]["StringEquals"] == {
             "iam:PassedToService": "sagemaker.amazonaws.com"
         }
-        assert not any("*" in role for role in listed(each["Resource"]))
+        ours = tuple(f"arn:aws:iam::{ACCOUNT}:role/seatrial-{region}-" for region in REGIONS)
+        assert all(role.startswith(ours) for role in listed(each["Resource"]))
 
 
 def test_the_step_that_reads_evidence_can_touch_no_job_image_or_object(assembly):
@@ -58,7 +74,7 @@ def test_the_step_that_reads_evidence_can_touch_no_job_image_or_object(assembly)
 
 
 def test_an_image_can_be_tagged_only_where_a_rule_promotes(assembly):
-    promoting = {f"arn:aws:ecr:us-west-2:{ACCOUNT}:repository/team/trainer"}
+    promoting = {f"arn:aws:ecr:*:{ACCOUNT}:repository/team/trainer"}
     assert assembly["seatrial-home"].granted("seatrial-conclude", "ecr:PutImage") == promoting
     assert "ecr:PutImage" not in assembly["lone-home"].path.read_text()
 
@@ -68,9 +84,12 @@ def test_nothing_is_granted_the_bootstrap_bucket(stack, assembly):
     assert "cdk-" not in str(all_statements(assembly[stack]))
 
 
-def test_the_ci_policy_reads_and_asks_but_never_writes(assembly):
+@pytest.mark.parametrize(
+    ("name", "functions"), [("ci", {"control", "submit"}), ("runner", {"submit"})]
+)
+def test_a_policy_for_ci_reads_and_asks_but_never_writes(assembly, name, functions):
     policy = assembly["seatrial-home"].only(
-        "AWS::IAM::ManagedPolicy", ManagedPolicyName="seatrial-ci"
+        "AWS::IAM::ManagedPolicy", ManagedPolicyName=f"seatrial-{name}"
     )
     statements = policy["PolicyDocument"]["Statement"]
     assert {action for each in statements for action in listed(each["Action"])} == {
@@ -81,7 +100,9 @@ def test_the_ci_policy_reads_and_asks_but_never_writes(assembly):
         "logs:GetLogEvents",
     }
     [invoke] = [each for each in statements if each["Action"] == "lambda:InvokeFunction"]
-    assert invoke["Resource"].endswith(":function:seatrial-control")
+    assert {
+        arn.partition(":function:seatrial-")[2] for arn in listed(invoke["Resource"])
+    } == functions
 
 
 def test_a_channels_data_is_readable_in_its_own_region_only(assembly):

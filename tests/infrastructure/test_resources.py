@@ -1,9 +1,11 @@
 import json
+from typing import get_args
 
 import pytest
 
 from seatrial.aws.lambda_environment import Metric
-from tests.infrastructure.templates import ACCOUNT, STACKS
+from seatrial.aws.names import Step
+from tests.infrastructure.templates import STACKS
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +24,6 @@ def test_what_holds_data_is_kept_under_a_logical_id_that_never_changes(assembly)
     assert kept == {
         ("seatrial-home", "Results"): ("AWS::DynamoDB::Table", "Retain"),
         ("seatrial-home", "RepositoryTeamTrainer6E218E4D"): ("AWS::ECR::Repository", "Retain"),
-        ("seatrial-home", "Replication"): ("AWS::ECR::ReplicationConfiguration", "Retain"),
         ("seatrial-us-west-2", "Bucket"): ("AWS::S3::Bucket", "Retain"),
         ("seatrial-us-east-1", "Bucket"): ("AWS::S3::Bucket", "Retain"),
     }
@@ -49,18 +50,25 @@ def test_a_bucket_is_private_encrypted_and_expires_only_evidence(assembly):
 
 def test_every_function_and_machine_logs_to_a_group_that_expires(home):
     groups = home.properties("AWS::Logs::LogGroup")
-    assert [group["RetentionInDays"] for group in groups] == [90] * 12
+    assert [group["RetentionInDays"] for group in groups] == [90] * (len(get_args(Step)) + 2)
 
 
 def test_replication_takes_the_gates_repositories_to_its_other_regions(home):
-    [rule] = home.only("AWS::ECR::ReplicationConfiguration")["ReplicationConfiguration"]["Rules"]
-    assert rule["Destinations"] == [{"Region": "us-east-1", "RegistryId": ACCOUNT}]
-    assert [each["Filter"] for each in rule["RepositoryFilters"]] == ["team/trainer", "theirs"]
+    wanted = json.loads(home.only("*Replication*")["Replication"])
+    assert wanted["regions"] == ["us-west-2", "us-east-1"]
+    assert wanted["repositories"] == ["team/trainer", "theirs"]
+    assert not home.resources("AWS::ECR::ReplicationConfiguration")  # It holds every team's rules.
 
 
 @pytest.mark.parametrize("stack", ["locked-home", "lone-home"])
 def test_replication_is_left_alone_if_it_has_an_owner_or_nowhere_to_go(stack, assembly):
-    assert not assembly[stack].resources("AWS::ECR::ReplicationConfiguration")
+    assert not assembly[stack].resources("*Replication*")
+    assert "PutReplicationConfiguration" not in assembly[stack].path.read_text()
+
+
+def test_with_judge_memory_no_function_is_too_large_for_a_capped_account(assembly):
+    functions = assembly["locked-home"].properties("AWS::Lambda::Function")
+    assert {function["MemorySize"] for function in functions} == {512}
 
 
 def test_events_that_cannot_be_delivered_or_handled_are_kept(home):
@@ -91,6 +99,7 @@ def test_every_alarm_tells_the_alarm_topic(home):
     assert {alarm["MetricName"] for alarm in alarms} == {
         "ApproximateNumberOfMessagesVisible",
         "StepFailures",
+        "FollowUpFailures",
         "ReapedWorkloads",
         "Errors",
     }

@@ -1,20 +1,24 @@
 """What `seatrial doctor` looks at."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from seatrial.aws.account import Account
-from seatrial.aws.names import Names
 from seatrial.cli.checkup.quotas import check_quotas, likely_plans
-from seatrial.cli.checkup.registry import check_replicas, check_replication, check_repository
+from seatrial.cli.checkup.registry import (
+    check_image,
+    check_replicas,
+    check_replication,
+    check_repository,
+)
+from seatrial.cli.checkup.stacks import Stacks
 from seatrial.cli.checkup.trying import trying
+from seatrial.cli.images import NamedImage
 from seatrial.config.catalog import Catalog
 from seatrial.domain.plan import Plan
 from seatrial.report.diagnosis import Diagnosis, State
 
 _DEFAULT_QUALIFIER = "hnb659fds"
 _OLDEST_BOOTSTRAP = 6  # what the CDK's default synthesizer demands
-_SOUND_STACK = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "IMPORT_COMPLETE")
 
 
 class Checkup:
@@ -22,25 +26,25 @@ class Checkup:
         self._account = account
         self._catalog = catalog
         self._config = catalog.config
-        self._names = Names(catalog.config.name)
+        self._stacks = Stacks(account, catalog.config)
 
-    def diagnoses(self, plans: Sequence[Plan]) -> Iterator[Diagnosis]:
+    def diagnoses(self, images: Sequence[NamedImage], plans: Sequence[Plan]) -> Iterator[Diagnosis]:
         """Without plans, quotas are checked for the newest images in each repository."""
         account, config = self._account, self._config
         yield Diagnosis(State.OK, "credentials", account.caller.arn)
         for region in config.regions:
             yield from trying(f"bootstrap in {region}", self._bootstrap(region))
-        yield from trying("stacks", self._stacks())
+        yield from trying("stacks", self._stacks.check_statuses())
+        yield from trying("kept data", self._stacks.check_leftovers())
+        yield from trying("Lambda", self._stacks.check_lambda_memory())
         for repository in config.repositories:
             yield from trying(f"repository {repository}", self._repository(repository))
         if len(config.regions) > 1:
             yield from trying("replication", self._replication())
             yield from trying("replicas", check_replicas(account, config))
+        for image in images:
+            yield from trying(str(image), check_image(account, config, image.ref, str(image)))
         yield from trying("quotas", self._quotas(plans))
-
-    @cached_property
-    def _deployed(self) -> bool:
-        return self._account.stack_status(self._config.home, self._names.home_stack) is not None
 
     def _bootstrap(self, region: str) -> Iterator[Diagnosis]:
         subject, qualifier = f"bootstrap in {region}", self._config.bootstrap_qualifier
@@ -53,26 +57,12 @@ class Checkup:
         found = f"version {version} is too old" if version else "missing"
         yield Diagnosis(State.PROBLEM, subject, found, (command,))
 
-    def _stacks(self) -> Iterator[Diagnosis]:
-        stacks = {self._names.region_stack(region): region for region in self._config.regions}
-        stacks[self._names.home_stack] = self._config.home
-        statuses = {name: self._account.stack_status(where, name) for name, where in stacks.items()}
-        unsound = [
-            f"{name} is {status or 'missing'}"
-            for name, status in statuses.items()
-            if status not in _SOUND_STACK
-        ]
-        if not unsound:
-            yield Diagnosis(State.OK, "stacks", "deployed")
-            return
-        found = ", ".join(unsound) if any(statuses.values()) else "not deployed yet"
-        yield Diagnosis(State.WARNING, "stacks", found, ("cdk deploy --all",))
-
     def _repository(self, repository: str) -> Iterator[Diagnosis]:
-        yield check_repository(self._account, self._config, repository, deployed=self._deployed)
+        yield check_repository(self._account, self._config, repository)
 
     def _replication(self) -> Iterator[Diagnosis]:
-        yield check_replication(self._account, self._config, deployed=self._deployed)
+        kinds = [each.kind for each in self._stacks.home_resources]
+        yield check_replication(self._account, self._config, kinds)
 
     def _quotas(self, given: Sequence[Plan]) -> Iterator[Diagnosis]:
         plans = list(given)

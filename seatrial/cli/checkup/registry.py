@@ -1,119 +1,129 @@
 """Checks of the repositories, their replication and their replicas."""
 
 import json
-import shlex
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import partial
 
+from seatrial.aws import replication
 from seatrial.aws.account import Account
+from seatrial.aws.images import EcrImages
+from seatrial.aws.replication import Replication, Rule
 from seatrial.config.gate import Config
+from seatrial.domain.image import ImageRef, Replica
 from seatrial.report.diagnosis import Diagnosis, State
 
-_ADOPT = "cdk deploy --all --import-existing-resources"
-_REPLICA_DAYS = 90
-_LIFECYCLE = {
-    "rules": [
-        {
-            "rulePriority": 1,
-            "selection": {
-                "tagStatus": "any",
-                "countType": "sinceImagePushed",
-                "countUnit": "days",
-                "countNumber": _REPLICA_DAYS,
-            },
-            "action": {"type": "expire"},
-        }
-    ]
-}
+_COPIED = "The gate copies an image when a case needs it there, which takes some minutes."
 
 
-def check_repository(account: Account, config: Config, name: str, *, deployed: bool) -> Diagnosis:
+def check_repository(account: Account, config: Config, name: str) -> Diagnosis:
     subject = f"repository {name}"
-    exists, created = account.has_repository(name), name in config.created_repositories
-    if exists and created and not deployed:
-        found = (
-            "it exists, so `create: true` will fail the deploy. Write `create: false`; "
-            "or, if an earlier deployment of this gate left it:"
-        )
-        return Diagnosis(State.PROBLEM, subject, found, (_ADOPT,))
-    if exists or created:
-        return Diagnosis(State.OK, subject, "exists" if exists else "the next deploy creates it")
+    if account.has_repository(name):
+        return Diagnosis(State.OK, subject, "exists")
+    if name in config.created_repositories:
+        return Diagnosis(State.OK, subject, "the next deploy creates it")
     found = f"not in {config.home}. Write `create: true` in its rule, or:"
-    return Diagnosis(State.PROBLEM, subject, found, (_create(config.home, name),))
+    command = f"aws ecr create-repository --region {config.home} --repository-name {name}"
+    return Diagnosis(State.PROBLEM, subject, found, (command,))
 
 
-def check_replication(account: Account, config: Config, *, deployed: bool) -> Diagnosis:
-    rules, registry = account.replication_rules(), account.caller.account
+def check_replication(account: Account, config: Config, resources: Sequence[str]) -> Diagnosis:
+    """`resources` are the types of those that the home stack holds."""
+    rules, registry = replication.read_rules(account.client("ecr")), account.caller.account
+    wanted = _wanted(config)
+    ours, foreign = wanted.rules(registry), [rule for rule in rules if not wanted.owns(rule)]
+    if "AWS::ECR::ReplicationConfiguration" in resources:
+        found = "the deployed release rewrites every team's rules when its own change. Upgrade it:"
+        return Diagnosis(State.WARNING, "replication", found, ("cdk deploy --all",))
+    if ours and (why := replication.no_room([*foreign, *ours])):
+        return Diagnosis(State.PROBLEM, "replication", f"{why}.")
     gaps = [
         (repository, region)
         for repository in config.repositories
         for region in config.regions[1:]
         if not any(_replicates(rule, repository, region, registry) for rule in rules)
     ]
-    lacking = _lacking(gaps)
-    to_add = (_rule_for(gaps, registry),) if gaps else ()
-    if config.replication == "managed":
-        if not deployed and rules:
-            found = (
-                "the registry has rules already, so the deploy will fail. If an earlier deployment "
-                f"of this gate left them, use `{_ADOPT}`. Otherwise write `replication: existing`"
-                + (", and have their owner add this rule:" if gaps else ".")
-            )
-            return Diagnosis(State.PROBLEM, "replication", found, to_add)
-        if not deployed:
-            return Diagnosis(State.OK, "replication", "the deploy sets it up")
-        if gaps:
-            return Diagnosis(State.PROBLEM, "replication", f"{lacking}.", ("cdk deploy --all",))
-    elif gaps:
-        found = f"{lacking}. Have the owner of the rules in {config.home} add this one:"
-        return Diagnosis(State.PROBLEM, "replication", found, to_add)
-    return Diagnosis(State.OK, "replication", f"to {', '.join(config.regions[1:])}")
+    if not gaps:
+        return Diagnosis(State.OK, "replication", f"to {', '.join(config.regions[1:])}")
+    if wanted.managed and (foreign != rules or "Custom::SeatrialReplication" not in resources):
+        beside = f", and leaves the {len(foreign)} of others as they are" if foreign else ""
+        return Diagnosis(State.OK, "replication", f"the next deploy sets the gate's rule{beside}")
+    repositories, regions = (list(dict.fromkeys(each)) for each in zip(*gaps, strict=True))
+    lacking = f"no rule copies {_some(repositories)} to {_some(regions)}"
+    if wanted.managed:
+        lacking += ": something that writes the whole configuration has erased the gate's"
+    found = f"{lacking}. {_COPIED} To save those, have the owner of the rules in {config.home} add:"
+    to_add = ours or [
+        replication.rule_for(registry, regions, names)
+        for names in replication.in_rules(repositories)
+    ]
+    return Diagnosis(State.WARNING, "replication", found, tuple(map(json.dumps, to_add)))
 
 
 def check_replicas(account: Account, config: Config) -> Iterator[Diagnosis]:
     """ECR creates a replica repository without the lifecycle policy of its source."""
-    policy = shlex.quote(json.dumps(_LIFECYCLE, separators=(",", ":")))
+    days, mark = config.replica_retention_days, _wanted(config).mark
     for name in config.repositories:
-        expiring = {r: account.has_lifecycle_policy(r, name) for r in config.regions[1:]}
-        lasting = [region for region, expires in expiring.items() if not expires]
-        if not lasting:
-            yield Diagnosis(State.OK, f"replicas of {name}", "have a lifecycle policy")
-            continue
-        commands = [_create(region, name) for region in lasting if expiring[region] is None]
-        commands += [
-            f"aws ecr put-lifecycle-policy --region {region} --repository-name {name} "
-            f"--lifecycle-policy-text {policy}"
-            for region in lasting
-        ]
-        found = (
-            f"they never expire in {', '.join(lasting)}, and their storage is billed. "
-            f"If nothing else uses them, expire them after {_REPLICA_DAYS} days:"
-        )
-        yield Diagnosis(State.WARNING, f"replicas of {name}", found, tuple(commands))
-
-
-def _create(region: str, name: str) -> str:
-    return f"aws ecr create-repository --region {region} --repository-name {name}"
-
-
-def _replicates(rule: dict[str, Any], repository: str, region: str, registry: str) -> bool:
-    prefixes = [each["filter"] for each in rule.get("repositoryFilters", ())] or [""]
-    destinations = [(each["region"], each["registryId"]) for each in rule["destinations"]]
-    return (region, registry) in destinations and repository.startswith(tuple(prefixes))
-
-
-def _lacking(gaps: Sequence[tuple[str, str]]) -> str:
-    return "no rule copies " + ", ".join(f"{repository} to {region}" for repository, region in gaps)
-
-
-def _rule_for(gaps: Sequence[tuple[str, str]], registry: str) -> str:
-    regions = dict.fromkeys(region for _, region in gaps)
-    repositories = dict.fromkeys(repository for repository, _ in gaps)
-    return json.dumps(
-        {
-            "destinations": [{"region": region, "registryId": registry} for region in regions],
-            "repositoryFilters": [
-                {"filter": name, "filterType": "PREFIX_MATCH"} for name in repositories
-            ],
+        subject = f"replicas of {name}"
+        policies = {
+            region: replication.read_lifecycle(account.client("ecr", region), name)
+            for region in config.regions[1:]
         }
+        lasting = [region for region, policy in policies.items() if not policy]
+        theirs = [
+            r for r, held in policies.items() if held and not replication.is_marked(held, mark)
+        ]
+        if days and theirs:
+            found = f"they have another lifecycle policy in {_some(theirs)}, which the gate leaves"
+            yield Diagnosis(State.WARNING, subject, found)
+        elif not lasting:
+            yield Diagnosis(State.OK, subject, "have a lifecycle policy")
+        elif days:
+            yield Diagnosis(State.OK, subject, f"the next deploy expires them after {days} days")
+        else:
+            found = (
+                f"they never expire in {_some(lasting)}, and their storage is billed. "
+                "If nothing else uses those repositories, add this key and deploy:"
+            )
+            yield Diagnosis(State.WARNING, subject, found, ("replica_retention_days: 90",))
+
+
+def check_image(account: Account, config: Config, ref: ImageRef, name: str) -> Iterator[Diagnosis]:
+    """Where the image is now."""
+    images = EcrImages(partial(account.client, "ecr"), config.home)
+    record = images.find(ref)
+    if record is None:
+        yield Diagnosis(State.WARNING, f"{name} in {config.home}", "not there. Push it first.")
+        return
+    if not record.runnable:
+        found = "a signature, an attestation or a cache layer, not an image"
+        yield Diagnosis(State.PROBLEM, f"{name} in {config.home}", found)
+        return
+    yield Diagnosis(State.OK, f"{name} in {config.home}", record.digest)
+    for region in config.regions[1:]:
+        state, found = {
+            Replica.PRESENT: (State.OK, "present"),
+            Replica.ON_ITS_WAY: (
+                State.WARNING,
+                "not there yet. Cases pass the region over so far.",
+            ),
+            Replica.NOT_COMING: (State.WARNING, f"not there, and ECR will not bring it. {_COPIED}"),
+        }[images.replica(record.repository, record.digest, region)]
+        yield Diagnosis(state, f"{name} in {region}", found)
+
+
+def _wanted(config: Config) -> Replication:
+    return Replication(
+        gate=config.name,
+        regions=config.regions,
+        repositories=tuple(sorted(config.repositories)),
+        managed=config.replication == "managed",
     )
+
+
+def _replicates(rule: Rule, repository: str, region: str, registry: str) -> bool:
+    prefixes = tuple(replication.prefixes(rule)) or ("",)
+    return (region, registry) in replication.destinations(rule) and repository.startswith(prefixes)
+
+
+def _some(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

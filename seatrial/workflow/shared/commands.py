@@ -1,5 +1,7 @@
 """What the command line asks of a deployed gate's control function, and its reply."""
 
+import json
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -7,6 +9,8 @@ from pydantic import Field
 from seatrial.config.catalog import Suite
 from seatrial.domain.image import ImageRef
 from seatrial.domain.value import Value
+
+PROOF = "proof"  # the key in a payload
 
 
 class Start(Value):
@@ -26,21 +30,27 @@ class Find(Value):
     image: ImageRef
 
 
-class Rerun(Value):
-    action: Literal["rerun"] = "rerun"
+class Recorded(Value):
+    """A command whose sender is recorded. Its payload may carry a proof of who that is."""
+
     run_id: str
+    author: str | None = Field(None, min_length=1, max_length=200)
+
+
+class Rerun(Recorded):
+    action: Literal["rerun"] = "rerun"
     failed: bool = False
     capacity_wait: float | None = Field(None, gt=0, le=12 * 3600)
 
 
-class Cancel(Value):
+class Cancel(Recorded):
     action: Literal["cancel"] = "cancel"
-    run_id: str
 
 
-class Waive(Value):
+class Waive(Recorded):
+    """The run names the digest."""
+
     action: Literal["waive"] = "waive"
-    run_id: str  # names the digest
     case_id: str
     reason: str = Field(min_length=1, max_length=1000)
     author: str = Field(min_length=1, max_length=200)
@@ -56,3 +66,8 @@ class Reply(Value):
     catalog: str = ""  # the fingerprint of the deployed suites and rules
     warnings: tuple[str, ...] = ()
     error: str | None = None  # a usage error, for exit code 2
+
+
+def subject_of(gate: str, payload: Mapping[str, object]) -> str:
+    """What a proof is for, so that it serves no other command and no other gate."""
+    return json.dumps([gate, {k: v for k, v in payload.items() if k != PROOF}], sort_keys=True)

@@ -8,7 +8,7 @@ from seatrial.domain.image import ACCELERATOR_NAMES, ImageRef
 from seatrial.domain.run import Run
 from seatrial.domain.verdict import RanOn, Verdict
 from seatrial.store.results import get_run, read_result
-from seatrial.workflow import log
+from seatrial.workflow import FOLLOW_UP_FAILED, log
 from seatrial.workflow.shared.case_state import retry_on_conflict
 from seatrial.workflow.shared.digests import digest_results, plan_of
 from seatrial.workflow.shared.services import Services
@@ -89,6 +89,7 @@ def _move_tag(services: Services, run: Run, tag: str) -> str | None:
         services.images.tag(repository, digest, tag)
     except Refused as error:
         why_not = f"the registry refused: {error}"
+        log.error("run %s is not promoted to %s: %s", run.id, tag, error, extra=FOLLOW_UP_FAILED)
     services.store.commit(replace(claim, revision=claim.revision + 1, writing_until=0))
     return why_not
 

@@ -1,5 +1,6 @@
 """Runs a frozen plan again, under today's regions and budgets."""
 
+from seatrial.domain.actor import Actor
 from seatrial.domain.errors import UsageError
 from seatrial.domain.plan import Plan, RunLimits
 from seatrial.domain.run import CaseRun, Run
@@ -11,7 +12,9 @@ from seatrial.workflow.shared.runs import write_run
 from seatrial.workflow.shared.services import Services
 
 
-def rerun(services: Services, run: Run, limits: RunLimits, *, failed: bool) -> tuple[Run, bool]:
+def rerun(
+    services: Services, run: Run, limits: RunLimits, *, failed: bool, by: Actor | None = None
+) -> tuple[Run, bool]:
     """The new run, or one that is going on already, and whether it was joined.
 
     A plain rerun keeps the whole plan: Plan repeats its passes and failures, and the inconclusive
@@ -46,7 +49,7 @@ def rerun(services: Services, run: Run, limits: RunLimits, *, failed: bool) -> t
         latest = latest_run(services.store, plan.id(fresh=fresh))
         if latest and latest.verdict is None:
             return latest, True
-        return write_run(services, plan, run.pushed_at, after=latest, fresh=fresh), False
+        return write_run(services, plan, run.pushed_at, after=latest, fresh=fresh, by=by), False
 
     again, joined = retry_on_conflict(read_and_write)
     services.executions.start(again.id)

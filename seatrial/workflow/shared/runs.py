@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from seatrial.domain.actor import Actor
 from seatrial.domain.plan import Plan
 from seatrial.domain.run import CaseRun, Run, run_id
 from seatrial.store.results import latest_run
@@ -50,6 +51,7 @@ def write_run(
     *,
     after: Run | None = None,
     fresh: bool = False,
+    by: Actor | None = None,
 ) -> Run:
     """Stores a new run and its cases, or raises `Conflict`. `after` is the run that it repeats."""
     now = services.clock.now()
@@ -68,6 +70,7 @@ def write_run(
         warnings=plan.warnings,
         partial=plan.partial,
         promote_to=after.promote_to if after else (plan.promote_to,) if plan.promote_to else (),
+        rerun_by=by,
         created_at=now,
         first_created_at=after.first_created_at if after else now,
     )

@@ -14,7 +14,7 @@ from seatrial.workflow.shared.commands import Reply, Waive
 from seatrial.workflow.shared.services import Services
 
 
-def waive(services: Services, run: Run, command: Waive) -> Reply:
+def waive(services: Services, run: Run, command: Waive, caller: str | None) -> Reply:
     store, now, digest = services.store, services.clock.now(), run.image.digest or ""
     case = store.get(CaseRun, run.id, command.case_id) if command.case_id in run.case_ids else None
     if case is None:
@@ -29,6 +29,7 @@ def waive(services: Services, run: Run, command: Waive) -> Reply:
         case_id=command.case_id,
         reason=command.reason,
         author=command.author,
+        caller=caller,
         created_at=now,
         until=command.until,
         # Nobody can excuse a failure that they have not seen.

@@ -124,6 +124,20 @@ def pushes(emulator, name):
     return [json.loads(each["Body"])["detail"]["image-digest"] for each in messages] == [digest]
 
 
+def repository_imports(emulator, name):
+    emulator.client("ecr").create_repository(repositoryName=name)
+    kept = {"DeletionPolicy": "Retain", "Properties": {"RepositoryName": name}}
+    template = {"Resources": {"Kept": {"Type": "AWS::ECR::Repository", **kept}}}
+    stacks, names = emulator.client("cloudformation"), {"StackName": name, "ChangeSetName": name}
+    stacks.create_change_set(
+        **names,
+        ChangeSetType="CREATE",
+        TemplateBody=json.dumps(template),
+        ImportExistingResources=True,
+    )
+    return stacks.describe_change_set(**names)["Changes"][0]["ResourceChange"]["Action"] == "Import"
+
+
 def descriptions(emulator, name):
     pushed(emulator, name)
     missing = {"repositoryName": name, "imageIds": [{"imageTag": "absent"}]}
@@ -199,6 +213,7 @@ PROBES = {
         runtime,
         replication,
         pushes,
+        repository_imports,
         descriptions,
         blob_addresses,
         layers,

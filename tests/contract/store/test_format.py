@@ -22,7 +22,8 @@ from tests.contract.builders import create_table
 
 for module in iter_modules(domain.__path__):  # so that no kind of row is overlooked
     import_module(f"seatrial.domain.{module.name}")
-KINDS = sorted(Row.__subclasses__(), key=lambda kind: kind.kind)
+LATER_KINDS = {"copy", "swept"}  # that release had no such rows
+KINDS = sorted((k for k in Row.__subclasses__() if k.kind not in LATER_KINDS), key=lambda k: k.kind)
 STORED = [
     json.loads(line)
     for line in Path(__file__).with_name("format-1.jsonl").read_text("utf-8").splitlines()

@@ -1,6 +1,5 @@
 """examples/github-actions.yml"""
 
-import json
 import os
 import shlex
 import subprocess
@@ -10,7 +9,6 @@ from string import Template
 import pytest
 from ruamel.yaml import YAML
 
-from seatrial.offline.variables import ACCOUNT
 from tests.unit.cli.builders import ROOT, fresh
 
 WORKFLOW = ROOT / "examples" / "github-actions.yml"
@@ -32,24 +30,9 @@ def test_actionlint_accepts_the_workflow_and_would_notice_a_mistake(tmp_path):
     assert "built" in lint(WORKFLOW.read_text().replace("steps.build.", "steps.built."))[1]
 
 
-@pytest.fixture
-def as_ci(served, monkeypatch):
-    """No configuration, and a role that has nothing but the gate's CI policy."""
-    iam, name = served.client("iam"), fresh("ci")
-    trust = {"Effect": "Allow", "Principal": {"AWS": ACCOUNT}, "Action": "sts:AssumeRole"}
-    document = json.dumps({"Version": "2012-10-17", "Statement": [trust]})
-    role = iam.create_role(RoleName=name, AssumeRolePolicyDocument=document)["Role"]
-    policy = f"arn:aws:iam::{ACCOUNT}:policy/{served.names.ci_policy}"
-    iam.attach_role_policy(RoleName=name, PolicyArn=policy)
-    for variable, value in served.emulator.credentials(role["Arn"]).items():
-        monkeypatch.setenv(variable.upper(), value)
-    monkeypatch.delenv("SEATRIAL_CONFIG")
-    yield
-    iam.detach_role_policy(RoleName=name, PolicyArn=policy)
-
-
 @pytest.mark.emulator
-def test_the_workflows_commands_work_with_the_ci_policy_alone(seatrial, served, as_ci):
+def test_the_workflows_commands_work_with_the_runner_policy_alone(seatrial, served, sign_in):
+    sign_in(served.names.runner_policy)
     tag = fresh("ci")
     variables = {"GATE": "e2e", "REPOSITORY": "quick", "TAG": tag}
     variables |= {"DIGEST": served.push("quick", tag), "GITHUB_STEP_SUMMARY": "summary.md"}

@@ -1,16 +1,19 @@
 import json
-import shlex
 from types import SimpleNamespace
 
 import pytest
 from botocore.stub import Stubber
 
 from seatrial.aws.account import Account, Quota
+from seatrial.aws.replication import lifecycle_policy
 from seatrial.cli.checkup.quotas import ALL_TYPES, check_quotas
+from seatrial.cli.checkup.stacks import Stacks
+from seatrial.config.gate import Config
 from seatrial.domain.case import Case
 from seatrial.domain.errors import Refused
 from seatrial.offline.images import StandInImage
 from seatrial.report.diagnosis import State
+from tests.e2e.waiting import eventually
 from tests.unit.cli.builders import fresh, write_project
 
 G5 = "ml.g5.12xlarge for training job usage"
@@ -49,10 +52,9 @@ def test_a_bare_account_is_told_what_it_lacks_and_the_remedies_work(seatrial, ba
     [rule] = map(json.loads, lines_with(first, "{"))
     bare.client("ecr").put_replication_configuration(replicationConfiguration={"rules": [rule]})
     bare.push(name, "1.0-gpu", StandInImage(name))
-    [expire] = lines_with(first, "aws ecr put-lifecycle-policy --region us-east-1")
     assert f"! replicas of {name}: they never expire in us-east-1" in seatrial("doctor").out
     bare.client("ecr", "us-east-1").put_lifecycle_policy(
-        repositoryName=name, lifecyclePolicyText=shlex.split(expire)[-1]
+        repositoryName=name, lifecyclePolicyText=json.dumps(lifecycle_policy(30, "theirs"))
     )
     second = seatrial("doctor").out
     for said in (f"✓ repository {name}", "✓ replication: to us-east-1", f"✓ replicas of {name}"):
@@ -66,7 +68,7 @@ def test_what_would_fail_the_first_deploy_is_a_problem(seatrial, bare, tmp_path)
     write_project(tmp_path, repository=name, create="true")
     sound = seatrial("doctor").out
     assert f"✓ repository {name}: the next deploy creates it" in sound
-    assert "✓ replication: the deploy sets it up" in sound
+    assert "✓ replication: the next deploy sets the gate's rule" in sound
 
     ecr = bare.client("ecr")
     ecr.create_repository(repositoryName=name)
@@ -74,8 +76,55 @@ def test_what_would_fail_the_first_deploy_is_a_problem(seatrial, bare, tmp_path)
     ecr.put_replication_configuration(replicationConfiguration={"rules": [theirs]})
     outcome = seatrial("doctor")
     assert f"✗ repository {name}: it exists, so `create: true` will fail" in outcome.out
-    assert "write `replication: existing`, and have their owner add this rule" in outcome.out
-    assert name in lines_with(outcome, "{")[0]
+    assert "and leaves the 1 of others as they are" in outcome.out
+
+    ecr.put_replication_configuration(replicationConfiguration={"rules": [theirs] * 25})
+    assert "✗ replication: with the gate's, the registry would have 26" in seatrial("doctor").out
+
+
+@pytest.mark.emulator
+def test_a_stack_that_was_rolled_back_is_not_deployed_and_hides_nothing(seatrial, bare, tmp_path):
+    name = fresh("d")
+    write_project(tmp_path, name=name, repository=name, create="true")
+    bare.client("ecr").create_repository(repositoryName=name)
+    clash = {"Type": "AWS::ECR::Repository", "Properties": {"RepositoryName": name}}
+    stacks, home = bare.client("cloudformation"), f"{name}-home"
+    template = json.dumps({"Resources": {"Clash": clash}})
+    stacks.create_stack(StackName=home, TemplateBody=template, DisableValidation=True)
+    eventually(lambda: Account("us-west-2").stack_status("us-west-2", home) == "ROLLBACK_COMPLETE")
+    outcome = seatrial("doctor")
+    assert f"✗ stack {home}: ROLLBACK_COMPLETE: it is not deployed." in outcome.out
+    assert f"The first failure was Clash: {name} already exists" in " ".join(outcome.out.split())
+    assert f"✗ repository {name}: it exists, so `create: true` will fail" in outcome.out
+
+
+@pytest.mark.emulator
+def test_an_image_is_looked_for_in_each_region(seatrial, bare, tmp_path):
+    name = fresh("doctor")
+    write_project(tmp_path, repository=name)
+    bare.push(name, "old-gpu", StandInImage("old"), age=3600)
+    everything = {"destinations": [{"region": "us-east-1", "registryId": "000000000000"}]}
+    bare.client("ecr").put_replication_configuration(
+        replicationConfiguration={"rules": [everything]}
+    )
+    bare.push(name, "new-gpu", StandInImage("new"))
+    said = seatrial("doctor", *(f"{name}:{tag}-gpu" for tag in ("old", "new", "no"))).out
+    assert f"! {name}:old-gpu in us-east-1: not there, and ECR will not bring it" in said
+    assert f"✓ {name}:new-gpu in us-east-1: present" in said
+    assert f"! {name}:no-gpu in us-west-2: not there. Push it first." in said
+
+
+def test_a_cap_on_lambdas_memory_is_foreseen_and_recognized():
+    account = SimpleNamespace(
+        stack_resources=lambda *_: [],
+        lambda_concurrency=lambda: 10,
+        stack_status=lambda _, name: "ROLLBACK_COMPLETE" if "home" in name else "CREATE_COMPLETE",
+        stack_failure=lambda *_: "Judge: 'MemorySize' must be less than or equal to 512",
+    )
+    stacks = Stacks(account, Config(regions=["us-west-2"], repositories={"trainer": None}))
+    found = [*stacks.check_lambda_memory(), *stacks.check_statuses()]
+    assert [each.state for each in found] == [State.WARNING, State.PROBLEM]
+    assert all("judge_memory: 512" in each.remedy for each in found)
 
 
 def diagnosed(*values):

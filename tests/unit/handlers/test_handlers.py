@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from seatrial.domain.errors import CapacityError, Unavailable, UsageError
+from seatrial.domain.digest import Waiver
+from seatrial.domain.errors import CapacityError, Refused, Unavailable, UsageError
 from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.testing.catalogs import PASSING, REPOSITORY, catalog_of
@@ -116,3 +117,35 @@ def test_an_execution_that_was_started_by_hand_does_not_trip_the_reaper(function
 def test_a_command_that_cannot_be_read_gets_a_reply_with_the_cause(functions, command, cause):
     assert cause in functions.call("control", command)["error"]
     assert functions.counts() == {}
+
+
+def test_an_image_that_is_replicated_into_the_home_region_starts_a_run(functions):
+    detail = {"action-type": "REPLICATE", "result": "SUCCESS", "repository-name": REPOSITORY}
+    detail |= {"image-tag": "v1", "image-digest": functions.images.push(REPOSITORY, "v1", "one")}
+    assert functions.call("intake", {"detail": detail})["run_id"]
+
+
+@pytest.mark.parametrize(
+    ("error", "minutes", "rings"),
+    [(Refused("AccessDenied", "no"), 0, 1), (Unavailable("down"), 0, 0), (Unavailable(""), 15, 1)],
+)
+def test_a_lasting_failure_to_announce_is_counted(functions, error, minutes, rings):
+    def fail(_):
+        raise error
+
+    functions.services.announcer.announce = fail
+    turn = functions.open_case()
+    functions.call("conclude", turn)
+    if minutes:
+        functions.clock.run(minutes * 60)
+        functions.call("reap", {})
+    assert functions.counts().get("FollowUpFailures", 0) == rings
+
+
+def test_submit_gives_no_waiver(functions):
+    turn = functions.open_case()
+    waive = {"action": "waive", "reason": "why", "author": "me", "until": 2e9} | turn
+    assert "gives no waiver" in functions.call("submit", waive)["error"]
+    assert functions.store.all(Waiver) == []
+    assert functions.call("control", waive)["error"] is None
+    assert [(each.author, each.caller) for each in functions.store.all(Waiver)] == [("me", None)]

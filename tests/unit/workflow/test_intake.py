@@ -102,3 +102,25 @@ def test_a_run_whose_execution_never_started_is_started_by_the_reaper(sim):
     sim.services = working
     reap(sim.services)
     assert sim.finish().verdict == "passed"
+
+
+def test_the_sweep_finds_a_new_tag_on_an_old_image_and_leaves_its_old_ones(sim):
+    digest = sim.images.push(REPOSITORY, "built", "an image")
+    sim.images.push(REPOSITORY, "other", "another image")
+    sim.intercept("executions", "deployed_at", lambda real: 0)
+    sim.clock.run(2 * 24 * 3600)
+    assert sweep(sim.services) == []
+    sim.images.tag(REPOSITORY, digest, "released")
+    [run_id] = sweep(sim.services)
+    assert sim.result(run_id).image.digest == digest
+    assert sweep(sim.services) == []
+
+
+def test_the_sweep_leaves_tags_that_were_given_while_the_gate_was_destroyed(sim):
+    digest = sim.images.push(REPOSITORY, "built", "an image")
+    sim.clock.run(60)
+    sim.intercept("executions", "deployed_at", lambda real: sim.clock.now() - 30)
+    sweep(sim.services)
+    sim.images.tag(REPOSITORY, digest, "released")
+    sim.clock.run(60)
+    assert sweep(sim.services) == []

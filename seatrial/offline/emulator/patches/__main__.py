@@ -18,6 +18,7 @@ PATCHES: dict[str, Callable[[], None]] = {
     "runtime": functions.use_own_runtime,
     "replication": registry.add_replication,
     "pushes": registry.announce_pushes,
+    "repository-imports": registry.import_repositories,
     "descriptions": registry.describe_as_ecr_does,
     "blob-addresses": registry.serve_blobs_locally,
     "layers": registry.keep_uploaded_layers,

@@ -10,7 +10,7 @@ from functools import partial
 
 from ministack.core.responses import error_response_json, get_account_id, get_region, json_response
 from ministack.services import ecr, eventbridge
-from ministack.services.cloudformation import provisioners
+from ministack.services.cloudformation import changesets, provisioners
 
 from . import Json, Response, in_region
 
@@ -88,6 +88,28 @@ def announce_pushes() -> None:
     ON_PUSH.append(_announce)
 
 
+def import_repositories() -> None:
+    """CloudFormation refuses to create a repository that exists, and can import it."""
+    handlers = provisioners._RESOURCE_HANDLERS["AWS::ECR::Repository"]
+    create = handlers["create"]
+
+    def create_new(logical_id: str, properties: Json, stack: str) -> object:
+        if properties.get("RepositoryName") in ecr._repositories:
+            raise ValueError(f"{properties['RepositoryName']} already exists")
+        return create(logical_id, properties, stack)
+
+    def adopt(identifier: Json) -> tuple[str, Json]:
+        held = ecr._repositories[identifier["RepositoryName"]]
+        attributes = {"Arn": held["repositoryArn"], "RepositoryUri": held["repositoryUri"]}
+        return held["repositoryName"], attributes
+
+    handlers |= {"create": create_new, "import": adopt}
+    changesets._IMPORT_LOOKUPS["AWS::ECR::Repository"] = (
+        ("RepositoryName",),
+        lambda name: None if name in ecr._repositories else f"{name} was not found",
+    )
+
+
 def describe_as_ecr_does() -> None:
     _answer("DescribeImages", _describe_images)
 
@@ -116,9 +138,23 @@ def keep_uploaded_layers() -> None:
     def complete(request: Json) -> Response:
         blob = uploads.pop(request["uploadId"], b"")
         digest = ecr._content_digest(blob)
+        if request["layerDigests"] != [digest]:
+            return _refuse("InvalidLayerException", "The layer's digest is not the one stated")
         ecr._layer_blobs.setdefault(request["repositoryName"], {})[digest] = blob
         return _ok({"uploadId": request["uploadId"], "layerDigest": digest})
 
+    def check(request: Json) -> Response:
+        held = ecr._layer_blobs.get(request["repositoryName"], {})
+        layers = [
+            {
+                "layerDigest": each,
+                "layerAvailability": "AVAILABLE" if each in held else "UNAVAILABLE",
+            }
+            for each in request["layerDigests"]
+        ]
+        return _ok({"layers": layers, "failures": []})
+
+    _answer("BatchCheckLayerAvailability", check)
     _answer("UploadLayerPart", add_part)
     _answer("CompleteLayerUpload", complete)
 
@@ -143,9 +179,12 @@ def _put_silently(request: Json) -> Response:
 
 def _put_image(request: Json) -> Response:
     name, tag = request["repositoryName"], request.get("imageTag")
-    identity = {"imageDigest": ecr._image_digest(request["imageManifest"])}
+    digest = request.get("imageDigest") or ecr._image_digest(request["imageManifest"])
+    identity = {"imageDigest": digest}
+    if DELAYS.get(get_region(), 0) is None:
+        return _refuse("AccessDeniedException", "The scenario lets no replica into this region")
     known = ecr._find_image(name, identity)
-    if known and tag in known["imageTags"]:
+    if known and (not tag or tag in known["imageTags"]):
         return _refuse("ImageAlreadyExistsException", f"Image with tag '{tag}' already exists")
     response = _put_silently(request)
     if response[0] == 200:

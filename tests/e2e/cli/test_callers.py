@@ -1,0 +1,62 @@
+"""Who waived, cancelled or reran, and what each policy for CI allows."""
+
+import json
+
+import pytest
+
+from seatrial.aws.account import Account
+from seatrial.workflow.shared.commands import subject_of
+from tests.e2e.deployment import ended_run, invoke
+from tests.unit.cli.builders import fresh
+
+pytestmark = pytest.mark.emulator
+
+GATE = ("--gate", "e2e")
+WAIVER = ("quick/hangs", "--reason", "known", "--expires", "1h", *GATE)
+
+
+def test_the_runner_cancels_and_reruns_in_its_own_name_and_only_ci_waives(
+    seatrial, served, sign_in, explained_denials
+):
+    digest = served.push("quick", tag := fresh("hangs"), quiet=True)
+    runner = sign_in(served.names.runner_policy)
+    first = seatrial("run", f"quick:{tag}", "--no-wait", "--json", *GATE).document()["run_id"]
+    assert seatrial("cancel", first, "--author", "Ada", *GATE).code == 0
+    cancelled = seatrial("show", first, "--wait", "--json", *GATE).document()
+    assert cancelled["cancelled_by"] == {"caller": runner, "author": "Ada"}
+    assert f"cancelled by Ada [as {runner}]" in cancelled["notes"]
+
+    again = seatrial("rerun", first, "--no-wait", "--json", *GATE).document()
+    seatrial("cancel", again["run_id"], *GATE)
+    assert again["rerun_by"] == {"caller": runner, "author": None}
+    ended_run(served, digest, 2)
+
+    assert "To waive takes e2e-ci" in seatrial("waive", first, *WAIVER).refusal()
+    explained_denials += [each for each in served.emulator.denials() if each["caller"] == runner]
+    releaser = sign_in(served.names.ci_policy)
+    assert seatrial("waive", first, *WAIVER, "--author", "the CTO").code == 0
+    [waiver] = seatrial("show", first, "--json", *GATE).document()["waivers"]
+    assert (waiver["author"], waiver["caller"]) == ("the CTO", releaser)
+
+
+def test_a_policy_written_for_the_first_release_still_works(
+    seatrial, served, sign_in, explained_denials
+):
+    control = f"arn:aws:lambda:*:*:function:{served.names.function('control')}"
+    allow = {"Effect": "Allow", "Action": "lambda:InvokeFunction", "Resource": control}
+    document, name = json.dumps({"Version": "2012-10-17", "Statement": [allow]}), fresh("old")
+    served.client("iam").create_policy(PolicyName=name, PolicyDocument=document)
+    caller = sign_in(name)
+    assert "Push it first" in seatrial("run", "quick:absent", *GATE).refusal()
+    explained_denials += [each for each in served.emulator.denials() if each["caller"] == caller]
+
+
+def test_a_proof_serves_only_the_command_that_it_was_made_for(served, sign_in):
+    sign_in(served.names.runner_policy)
+    cancel = {"action": "cancel", "run_id": "0123456789ab"}
+    signed = cancel | {"proof": Account().sign(subject_of("e2e", cancel))}
+    assert "there is no run" in invoke(served, "submit", signed)["error"]
+    other = signed | {"run_id": "ba9876543210"}
+    assert "AWS did not confirm who you are" in invoke(served, "control", other)["error"]
+    assert "proof of who you are" in invoke(served, "submit", cancel)["error"]
+    assert "cannot read the command" in invoke(served, "control", cancel | {"proof": 7})["error"]

@@ -1,0 +1,169 @@
+"""One account's life: release 0.1.0, today's code over it, `cdk destroy`, and a new deploy."""
+
+import io
+import shlex
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+from threading import Event
+from types import SimpleNamespace
+
+import pytest
+
+from seatrial.aws.account import Account
+from seatrial.aws.replication import prefixes, read_rules, rule_for
+from seatrial.cli.checkup.stacks import Stacks
+from seatrial.domain.verdict import RanOn
+from seatrial.offline.cdk import synthesize
+from seatrial.offline.errors import OfflineError
+from seatrial.offline.hosts.job import JobResult
+from seatrial.offline.session import OfflineGate
+from seatrial.offline.variables import ACCOUNT, applied
+from seatrial.planning.project import load_project
+from tests.e2e.deployment import AWAY, HOME, invoke, result_of
+from tests.e2e.quick_hosts import QuickHosts
+from tests.e2e.waiting import eventually
+
+pytestmark = [pytest.mark.heavy, pytest.mark.emulator]
+
+RELEASE = "f0e10c022572aa7e50d96d87d666fa17f9cc1863"
+ROOT = Path(__file__).parents[2]
+CONFIG = Path(__file__).with_name("gates") / "upgraded.yaml"
+THEIRS = rule_for("111111111111", ["eu-west-1"], ["web"])
+HOLD_DATA = ("AWS::DynamoDB::Table", "AWS::ECR::Repository", "AWS::S3::Bucket")
+APP = """
+import pathlib, sys
+from aws_cdk import App
+from seatrial.{planning}.project import load_project
+from seatrial.{domain}.verdict import RanOn
+from seatrial.stacks.deployment import Deployment
+from seatrial.stacks.stacks import add_stacks
+app = App()
+project = load_project(pathlib.Path(sys.argv[1]), sdk=True, offline=True)
+add_stacks(app, Deployment(project, RanOn.SANDBOX))
+app.synth()
+"""
+
+
+class HeldHosts(QuickHosts):
+    """A job that would hang completes, once it is let go."""
+
+    def __init__(self):
+        super().__init__()
+        self.let_go = Event()
+
+    def start(self, job, folder, on_log):
+        quick = super().start(job, folder, on_log)
+        wait, done = quick.wait, JobResult(0, False, "", folder / "model.tar.gz", None)
+        quick.wait = lambda timeout=None: done if self.let_go.is_set() else wait(timeout)
+        return quick
+
+
+def released_app(folder):
+    """The command of an app that is made of the release's files, laid out as its wheel is."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this clone's history lacks the release, commit {RELEASE[:7]}")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    for name in ("stacks", "lambda", "training_scripts", "images"):
+        (folder / name).rename(folder / "seatrial" / name.replace("lambda", "handlers"))
+    return app(folder, planning="suites", domain="model")
+
+
+def app(folder, **packages):
+    (folder / "offline_app.py").write_text(APP.format(**packages))
+    return shlex.join([sys.executable, str(folder / "offline_app.py"), str(CONFIG)])
+
+
+def look(gate):
+    """What holds data, the rules, and what the gate says of its first image."""
+    stacks = [("up-home", HOME), (f"up-{HOME}", HOME), (f"up-{AWAY}", AWAY)]
+    resources = {
+        (stack, each["LogicalResourceId"], each["PhysicalResourceId"])
+        for stack, region in stacks
+        for each in gate.client("cloudformation", region).list_stack_resources(StackName=stack)[
+            "StackResourceSummaries"
+        ]
+        if each["ResourceType"] in HOLD_DATA
+    }
+    image = {"repository": "quick", "tag": "v1"}
+    evidence = gate.client("s3").list_objects_v2(Bucket=f"up-{ACCOUNT}-{HOME}", Prefix="isolated/")
+    return SimpleNamespace(
+        resources=resources,
+        rules=read_rules(gate.client("ecr")),
+        run_id=invoke(gate, "control", {"action": "find", "image": image})["run_id"],
+        evidence={each["Key"] for each in evidence["Contents"]},
+    )
+
+
+@pytest.fixture(scope="module")
+def life(tmp_path_factory):
+    released = released_app(tmp_path_factory.mktemp("release"))
+    scratch, hosts, seen = tmp_path_factory.mktemp("upgrade"), HeldHosts(), SimpleNamespace()
+    project = load_project(CONFIG, sdk=True, offline=True)
+    gate = OfflineGate(project, hosts, scratch)
+    quietly = ("--require-approval", "never")
+    with (
+        applied(gate.variables),
+        gate.emulator.running(scratch, gate.sagemaker.url),
+        gate.sagemaker,
+    ):
+        gate.cdk.bootstrap([HOME, AWAY])
+        gate.cdk.run("deploy", "--all", "--app", released, "--output", "released", *quietly)
+        ecr = gate.client("ecr")
+        ecr.put_replication_configuration(
+            replicationConfiguration={"rules": [*read_rules(ecr), THEIRS]}
+        )
+        first = gate.push("quick", "v1")
+        seen.passed, seen.released = result_of(gate, first), look(gate)
+
+        slow = gate.push("quick", "slow-1")
+        eventually(gate.sagemaker.live_jobs)
+        gate.cdk.deploy(synthesize(project, RanOn.SANDBOX))
+        seen.live_after_upgrade = len(gate.sagemaker.live_jobs())
+        hosts.let_go.set()
+        seen.in_flight = result_of(gate, slow)
+        eventually(lambda: not gate.sagemaker.live_jobs(), 60)
+        seen.still_passed, seen.upgraded = result_of(gate, first), look(gate)
+
+        gate.cdk.run("destroy", "--all", "--app", "cdk.out", "--force")
+        seen.rules_after_destroy = read_rules(ecr)
+        with pytest.raises(OfflineError, match="already exist"):
+            gate.cdk.run("deploy", f"up-{HOME}", "--app", "cdk.out", *quietly)
+        seen.leftovers = list(Stacks(Account(HOME), project.config).check_leftovers())
+        today = app(scratch, planning="planning", domain="domain")
+        gate.cdk.run(*shlex.split(seen.leftovers[0].remedy[0])[1:], "--app", today, *quietly)
+        seen.leftovers_then = list(Stacks(Account(HOME), project.config).check_leftovers())
+        gate.cdk.deploy(synthesize(project, RanOn.SANDBOX))  # The next deploy is a plain one.
+        seen.redeployed = look(gate)
+        seen.next_image = result_of(gate, gate.push("quick", "v2"))
+    return seen
+
+
+def test_a_verdict_stands_and_nothing_that_holds_data_is_replaced(life):
+    assert life.passed.verdict == "passed"
+    assert life.still_passed == life.passed
+    assert life.upgraded.run_id == life.passed.run_id
+    assert len(life.released.resources) == 4
+    assert life.upgraded.resources == life.released.resources
+    assert life.upgraded.evidence > life.released.evidence
+
+
+def test_a_run_in_flight_ends_with_its_verdict(life):
+    assert (life.live_after_upgrade, life.in_flight.verdict) == (1, "passed")
+
+
+def test_a_foreign_rule_survives_the_upgrade_the_destroy_and_the_next_deploy(life):
+    theirs, ours = life.upgraded.rules
+    assert (theirs, prefixes(ours)) == (THEIRS, ["quick", "owned-by-seatrial/up/rule"])
+    assert life.rules_after_destroy == [THEIRS]
+    assert life.redeployed.rules == life.upgraded.rules
+
+
+def test_after_a_destroy_doctors_command_brings_the_gate_back_with_its_data(life):
+    assert [each.subject for each in life.leftovers] == ["kept data", "repository quick"]
+    assert life.leftovers_then == []
+    assert life.redeployed == life.upgraded
+    assert life.next_image.verdict == "passed"
