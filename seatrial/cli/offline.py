@@ -24,10 +24,9 @@ def serve(
     """
     from seatrial.cli.messages import say, say_step, suggest
     from seatrial.offline.hosts.container import ContainerHosts
-    from seatrial.offline.session import as_offline_errors, offline_gate
+    from seatrial.offline.session import offline_gate
 
-    with as_offline_errors():
-        hosts = ContainerHosts.of(container) if container else None
+    hosts = ContainerHosts.of(container) if container else None
     with offline_gate(config, scenario=scenario, hosts=hosts, progress=say_step) as gate:
         variables = {**gate.variables, options.CONFIG_VARIABLE: str(config.resolve())}
         # The other shell may have a profile or a token that this one has not.

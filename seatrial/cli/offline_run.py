@@ -15,7 +15,7 @@ from seatrial.domain.plan import Plan
 from seatrial.domain.result import Result
 from seatrial.domain.verdict import Verdict
 from seatrial.offline.hosts.container import ContainerHosts
-from seatrial.offline.session import as_offline_errors, offline_gate
+from seatrial.offline.session import offline_gate
 from seatrial.planning.project import load_project
 
 
@@ -30,12 +30,11 @@ class OfflineRun:
     @contextmanager
     def started(self) -> Iterator[tuple[GateClient, str]]:
         """Checks the plan, deploys and starts the run. Yields the gate and the run's id."""
-        with as_offline_errors():
-            hosts = ContainerHosts.of(self.container) if self.container else None
-            labels = dict(hosts.image.labels) if hosts else {}
-            plan = self._plan(labels)
-            if hosts and any(map(_starts_with_train, plan.cases)):
-                hosts.require_train()
+        hosts = ContainerHosts.of(self.container) if self.container else None
+        labels = dict(hosts.image.labels) if hosts else {}
+        plan = self._plan(labels)
+        if hosts and any(map(_starts_with_train, plan.cases)):
+            hosts.require_train()
         ref = self.request.image.ref
         digest = hosts.image.digest if hosts else ref.digest
         if ref.digest not in (None, digest):

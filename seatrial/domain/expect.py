@@ -1,4 +1,4 @@
-"""What a case expects of its job: the `expect` key of a suite. docs/reference/checks.md is its manual."""
+"""What a case expects of its job: the `expect` key of a suite. See docs/reference/checks.md."""
 
 import re
 from collections.abc import Iterator

@@ -13,9 +13,7 @@ from seatrial.domain.timings import OFFLINE_TIMINGS
 from seatrial.domain.verdict import RanOn
 from seatrial.offline.cdk import Cdk, synthesize
 from seatrial.offline.emulator.process import Emulator
-from seatrial.offline.environments import BuildError
-from seatrial.offline.errors import OfflineError
-from seatrial.offline.hosts import Hosts, HostsError
+from seatrial.offline.hosts import Hosts
 from seatrial.offline.hosts.choice import default_hosts
 from seatrial.offline.images import StandInImage
 from seatrial.offline.sagemaker.endpoint import Endpoint
@@ -105,22 +103,10 @@ def offline_gate(
     with applied(offline_variables("us-east-1", _NOWHERE, _NOWHERE)):  # It may import the SDK.
         project = load_project(config, sdk=True, offline=True)
     story = load_scenario(scenario) if scenario else None
-    with (
-        _signals_as_exits(),
-        as_offline_errors(),
-        TemporaryDirectory(prefix="seatrial-") as scratch,
-    ):
+    with _signals_as_exits(), TemporaryDirectory(prefix="seatrial-") as scratch:
         gate = OfflineGate(project, hosts or default_hosts(), Path(scratch), story)
         with applied(gate.variables), gate.running(progress):
             yield gate
-
-
-@contextmanager
-def as_offline_errors() -> Iterator[None]:
-    try:
-        yield
-    except (BuildError, HostsError) as error:
-        raise OfflineError(str(error)) from error
 
 
 @contextmanager

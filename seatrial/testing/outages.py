@@ -12,11 +12,10 @@ from itertools import accumulate
 from random import Random
 
 from seatrial.offline.sagemaker.job import TrainingJob
-from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
-from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.testing.catalogs import REGIONS
 from seatrial.testing.clock import EPOCH
+from seatrial.testing.runner import REAL_RATES, Conditions, Ending, SimulatedRunner
 
 MINUTE = 60
 CASES = 2 * (

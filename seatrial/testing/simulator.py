@@ -7,7 +7,6 @@ from seatrial.config.catalog import Catalog
 from seatrial.domain.job import Job
 from seatrial.domain.result import Result
 from seatrial.domain.settings import Settings
-from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.service import SageMaker
 from seatrial.testing.artifacts import JobOutputs, MemoryArtifacts
 from seatrial.testing.catalogs import settings_for
@@ -17,6 +16,7 @@ from seatrial.testing.executions import MemoryExecutions
 from seatrial.testing.functions import Functions
 from seatrial.testing.images import MemoryImages
 from seatrial.testing.machines import Machines
+from seatrial.testing.runner import Conditions
 from seatrial.testing.store import MemoryStore
 from seatrial.testing.template import Template, synthesized
 from seatrial.workflow.shared.services import Services
@@ -54,7 +54,7 @@ class Simulator:
         self.events = Events(clock, template.rules, self.functions)
         self.machines = Machines(clock, template.machines, self.functions, self.events, self.errors)
         self.executions = MemoryExecutions(self.machines, deployed_at=clock.now())
-        self.sagemaker = SageMaker(clock, conditions)
+        self.sagemaker = SageMaker(clock, conditions or Conditions())
         self.store = MemoryStore()
         self.images = MemoryImages(clock)
         self.artifacts = MemoryArtifacts(outputs_of)

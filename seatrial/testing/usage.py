@@ -12,12 +12,12 @@ from seatrial.domain.ports import R
 from seatrial.domain.rows import Charge, Row
 from seatrial.domain.verdict import Verdict
 from seatrial.offline.sagemaker.job import TrainingJob
-from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.store.items import to_item
 from seatrial.testing.catalogs import PASSING, REPOSITORY, catalog_of
 from seatrial.testing.machines import TASK_SECONDS
 from seatrial.testing.outages import CASES
+from seatrial.testing.runner import REAL_RATES, Conditions
 from seatrial.testing.simulator import Simulator
 from seatrial.testing.store import MemoryStore
 

@@ -3,11 +3,10 @@
 import pytest
 
 from seatrial.domain.timings import OFFLINE_TIMINGS
-from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scenario import Scenario
-from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.testing.artifacts import JobOutputs
 from seatrial.testing.catalogs import settings_for
+from seatrial.testing.runner import Conditions, Ending, SimulatedRunner
 from seatrial.testing.simulator import Simulator
 from tests.e2e.deployment import AWAY, HOME, outcomes, result_of
 

@@ -17,6 +17,7 @@ cases:
     expect: {report: output/health.json, inventory: output/inventory.json}
 
   - id: job-needs
+    instance_type: ml.m5.large
     description: >-
       A job's requirements.txt is installed, non-ASCII output survives, TLS has authorities,
       and temporary and shared memory can be written.
@@ -29,6 +30,7 @@ cases:
       logs: ["non-ASCII text: naïve Größe 学习 ✓"]
 
   - id: compile
+    instance_type: ml.m5.large
     description: In a PyTorch 2 image, torch.compile gives the right value and gradient.
     <<: *job
     entry_point: check_compile.py

@@ -7,7 +7,7 @@ from pathlib import Path
 from seatrial.domain.image import ImageRef
 from seatrial.offline.hosts import HostJob
 from seatrial.offline.hosts.choice import demo_hosts
-from seatrial.offline.session import OfflineGate, Progress, as_offline_errors, offline_gate
+from seatrial.offline.session import OfflineGate, Progress, offline_gate
 
 CONFIG = Path(__file__).with_name("seatrial.yaml")
 SCENARIO = Path(__file__).with_name("scenario.yaml")
@@ -26,9 +26,8 @@ STORY = (
 @contextmanager
 def demo(progress: Progress) -> Iterator[tuple[OfflineGate, list[ImageRef]]]:
     """The gate, and the images that have just been pushed to it."""
-    with as_offline_errors():
-        hosts = demo_hosts()
-        hosts.prepare(HostJob(name="demo", instance_type="ml.c5.2xlarge"))
+    hosts = demo_hosts()
+    hosts.prepare(HostJob(name="demo", instance_type="ml.c5.2xlarge"))
     with offline_gate(CONFIG, scenario=SCENARIO, hosts=hosts, progress=progress) as gate:
         progress("Pushing the images")
         images = [

@@ -16,6 +16,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from uv import find_uv_bin
 
 from seatrial.offline.environments.recipe import Environment, Recipe
+from seatrial.offline.errors import OfflineError
 
 _COMPLETE = ".complete"
 _LINES_IN_AN_ERROR = 25
@@ -23,7 +24,7 @@ _LINES_IN_AN_ERROR = 25
 _Step = tuple[str, Sequence[str]]
 
 
-class BuildError(Exception):
+class BuildError(OfflineError):
     """An environment could not be built. The message says why, and what to do."""
 
 
@@ -113,12 +114,14 @@ def _installs(recipe: Recipe, environment: Environment) -> list[_Step]:
 
 
 def _variables(environment: Environment, own_python: bool) -> dict[str, str]:
-    """Settings for the Python that runs Seatrial must not reach the one that is being built."""
+    """The user's settings for AWS and for their own Python must not reach the new environment."""
+    theirs = ("AWS_",) if own_python else ("AWS_", "PYTHON")
     variables = {
         "UV_CACHE_DIR": str(cache_folder() / "downloads" / "uv"),
-        **{k: v for k, v in os.environ.items() if own_python or not k.startswith("PYTHON")},
+        **{k: v for k, v in os.environ.items() if not k.startswith(theirs)},
         "PATH": f"{environment.bin}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
         "UV": find_uv_bin(),
+        "AWS_EC2_METADATA_DISABLED": "true",
     }
     if not own_python:
         variables["PYTHONNOUSERSITE"] = "1"

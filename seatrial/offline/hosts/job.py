@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from seatrial.offline.errors import OfflineError
+
 OnLog = Callable[[str, str], None]
 """Takes a host's name and one line of its output."""
 
 
-class HostsError(Exception):
+class HostsError(OfflineError):
     """This machine cannot run the job. The message says why, and what to do."""
 
 

@@ -14,7 +14,7 @@ from botocore.exceptions import ClientError
 
 from seatrial.domain.errors import UsageError
 from seatrial.offline.emulator.process import Emulator
-from seatrial.offline.hosts.job import HostJob, Hosts, HostsError, JobResult, Relay
+from seatrial.offline.hosts.job import HostJob, Hosts, JobResult, Relay
 from seatrial.offline.sagemaker import storage
 from seatrial.offline.sagemaker.description import archive_uri
 from seatrial.offline.sagemaker.errors import message_of
@@ -106,7 +106,7 @@ class _Worker(Thread):
             return self._job.halt
         except _Failed as failure:
             reason = str(failure)
-        except (HostsError, UsageError) as fault:
+        except UsageError as fault:
             reason = f"InternalServerError: This machine cannot run the job: {fault}"
         except Exception as fault:
             if not self.stopping.is_set():

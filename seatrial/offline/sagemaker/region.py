@@ -8,32 +8,25 @@ from typing import Any
 from seatrial.offline.sagemaker import errors
 from seatrial.offline.sagemaker.job import Runner, TrainingJob
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
-from seatrial.offline.sagemaker.simulated import STOP_SECONDS, SimulatedRunner
 from seatrial.offline.sagemaker.timeline import Timeline
 
-REAL_RATES = {
-    "CreateTrainingJob": 1,
-    "StopTrainingJob": 1,
-    "DescribeTrainingJob": 5,
-    "ListTrainingJobs": 2,
-}
 _SERVER_ERRORS = {"InternalFailure": 500, "InternalServerError": 500, "ServiceUnavailable": 503}
 _ALL_TYPES_QUOTA = "Number of instances across all training jobs"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Conditions:
-    """How the service behaves. By default every job starts at once and completes in 10 minutes."""
+    """How the service behaves."""
 
     # Asked once for each request that is valid, has a new name, and is within rates and quotas.
     outcome_of: Callable[[TrainingJob], ScriptedOutcome] = lambda job: ScriptedOutcome()
-    runner: Runner = field(default_factory=SimulatedRunner)
+    runner: Runner
     # Takes a region, a pipeline's role and the request of its step, and may refuse it.
     admit_step: Callable[[str, str, Mapping[str, Any]], None] = lambda region, role, request: None
     rates: Mapping[str, int] = field(default_factory=dict)  # calls in one second of one region
     instances: int | None = None  # the quota across all types, in each region
     quotas: Mapping[tuple[str, str], int] = field(default_factory=dict)  # by region and type
-    stop_seconds: float = STOP_SECONDS  # for a pending job; the runner stops the others
+    stop_seconds: float  # for a pending job; the runner stops the others
     step_seconds: float = 2  # before a pipeline's step creates its job, and after the job ends
     account: str = "123456789012"
 

@@ -13,9 +13,9 @@ from seatrial.offline.sagemaker.timeline import Timeline
 class SageMaker:
     """The model advances lazily: each call first runs what is due. Not thread-safe."""
 
-    def __init__(self, clock: Clock, conditions: Conditions | None = None) -> None:
+    def __init__(self, clock: Clock, conditions: Conditions) -> None:
         self.timeline = Timeline(clock)
-        self._conditions = conditions or Conditions()
+        self._conditions = conditions
         self._clients: dict[str, Client] = {}
 
     def client(self, region: str) -> Client:

@@ -6,10 +6,9 @@ from typing import Literal
 
 from seatrial.domain.job import Job
 from seatrial.offline.sagemaker.job import INTERNAL_ERROR, TrainingJob
-from seatrial.offline.sagemaker.region import REAL_RATES, Conditions
 from seatrial.offline.sagemaker.scripted import OUTCOME_NAMES, ScriptedOutcome
-from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.testing.artifacts import JobOutputs
+from seatrial.testing.runner import REAL_RATES, Conditions, Ending, SimulatedRunner
 
 Behaviour = Literal["sound", "crashes", "silent", "hangs", "cut short", "bad host"]
 DEFECTS: tuple[Behaviour, ...] = ("crashes", "silent", "hangs")

@@ -1,4 +1,4 @@
-"""Our requests against SDK v2's estimators. Every difference is listed in docs/reference/suites.md."""
+"""Our requests against SDK v2's estimators. docs/reference/suites.md lists what differs."""
 
 import json
 import subprocess

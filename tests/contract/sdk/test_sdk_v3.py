@@ -1,4 +1,4 @@
-"""Requests against SDK v3's ModelTrainer and Pipeline. docs/reference/suites.md lists the differences."""
+"""Requests against SDK v3's ModelTrainer and Pipeline. See docs/reference/suites.md."""
 
 import io
 import json

@@ -8,10 +8,10 @@ import pytest
 
 from seatrial.domain.image import ImageRef
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
-from seatrial.offline.sagemaker.simulated import Ending
 from seatrial.testing.faults.pass_audit import PassAudit
 from seatrial.testing.faults.random_jobs import case_of, digest_of
 from seatrial.testing.faults.safeguards import REPLACEMENTS, without_safeguard
+from seatrial.testing.runner import Ending
 from seatrial.workflow.shared.commands import Cancel, Rerun, Start, Waive
 from seatrial.workflow.sweep import sweep
 from tests.unit.workflow.builders import CRASH, REPOSITORY, SimulatedGate, project

@@ -4,11 +4,10 @@ import pytest
 
 from seatrial.config.suite import MAX_EXECUTIONS
 from seatrial.domain.plan import MAX_CASES_IN_A_RUN
-from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
-from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.scheduling.limits import CASES_AT_ONCE
 from seatrial.testing.catalogs import PASSING, REGIONS, REPOSITORY, catalog_of
+from seatrial.testing.runner import Conditions, Ending, SimulatedRunner
 from seatrial.testing.simulator import Simulator
 from seatrial.testing.usage import passing_run, usage_per_case
 

@@ -8,8 +8,8 @@ from seatrial.domain.image import Image
 from seatrial.domain.job import JobRequest, Workload
 from seatrial.offline.sagemaker.paging import Paginating
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
-from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.offline.sagemaker.validation import service_model
+from seatrial.testing.runner import Ending, SimulatedRunner
 from tests.unit.offline.sagemaker.builders import REGION, model
 from tests.unit.planning.builders import SITE
 

@@ -6,9 +6,9 @@ import pytest
 
 from seatrial.domain.digest import Waiver
 from seatrial.domain.errors import CapacityError, Refused, Unavailable, UsageError
-from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.testing.catalogs import PASSING, REPOSITORY, catalog_of
+from seatrial.testing.runner import Conditions
 from seatrial.testing.simulator import Simulator
 
 

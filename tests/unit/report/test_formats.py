@@ -2,8 +2,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from seatrial.domain.verdict import Inventory
 from seatrial.report.html import as_html
+from seatrial.report.inventory import print_inventory
 from seatrial.report.junit import as_junit
+from seatrial.report.lines import console
 from seatrial.report.markdown import as_markdown
 from seatrial.report.terminal import print_result, print_runs
 from tests.unit.report.builders import (
@@ -103,3 +106,14 @@ def test_markdown_fits_a_github_summary_with_the_most_cases():
     text = as_markdown(result(*[failed_case(log_tail=["x" * 300] * 30)] * 500))
     assert len(text.encode()) < 2**20
     assert "more are in the JSON and HTML reports" in text
+
+
+def test_an_inventory_lists_every_package_and_leaves_names_as_text():
+    packages = {"torch": "2.9.1", "[red]odd": "1", "Numpy": "2.1"}
+    inventory = Inventory(python="3.11.9", python_packages=packages, system_packages={"libc6": "2"})
+    with (on := console()).capture() as printed:
+        print_inventory(on, inventory)
+    assert " ".join(printed.get().split()) == (
+        "Python 3.11.9 CUDA none System none Python packages (3) [red]odd 1 Numpy 2.1 torch 2.9.1 "
+        "System packages (1) libc6 2"
+    )

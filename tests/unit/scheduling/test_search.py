@@ -7,10 +7,10 @@ import pytest
 from seatrial.domain.capacity import ANY_TYPE, Hint, HintKind
 from seatrial.domain.run import Run
 from seatrial.domain.timings import Timings
-from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.store.results import read_result
 from seatrial.testing.catalogs import PASSING, REGIONS, REPOSITORY, catalog_of
+from seatrial.testing.runner import Conditions
 from seatrial.testing.simulator import Simulator
 from tests.unit.workflow.builders import attempts_of
 

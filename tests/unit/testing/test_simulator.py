@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 from seatrial.domain.errors import CapacityError
-from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.testing.catalogs import PASSING, REGIONS, REPOSITORY, catalog_of
 from seatrial.testing.errors import TimedOut, Unsupported
+from seatrial.testing.runner import Conditions
 from seatrial.testing.simulator import Simulator
 from seatrial.testing.template import NAMES, read_template, synthesized
 

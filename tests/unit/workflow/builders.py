@@ -6,14 +6,13 @@ from dataclasses import replace
 from seatrial.domain.attempt import Attempt
 from seatrial.domain.run import Run
 from seatrial.domain.verdict import RanOn
-from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.scenario import Scenario
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
-from seatrial.offline.sagemaker.simulated import Ending, SimulatedRunner
 from seatrial.planning.project import load_project
 from seatrial.store.results import read_result
 from seatrial.testing.artifacts import JobOutputs
 from seatrial.testing.catalogs import REGIONS, settings_for
+from seatrial.testing.runner import Conditions, Ending, SimulatedRunner
 from seatrial.testing.simulator import Simulator
 from seatrial.workflow.control import control
 from tests.unit.planning.builders import suite_text, write_project

@@ -3,8 +3,8 @@ import pytest
 from seatrial.domain.capacity import Hint
 from seatrial.domain.errors import UsageError
 from seatrial.domain.image import ImageRef
-from seatrial.offline.sagemaker.simulated import Ending
 from seatrial.store.results import find_run
+from seatrial.testing.runner import Ending
 from seatrial.workflow.shared.commands import Cancel, Find, Rerun, Start, Waive
 from tests.unit.workflow.builders import (
     CRASH,

@@ -6,7 +6,7 @@ import pytest
 
 from seatrial.domain.errors import Refused, Unavailable
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
-from seatrial.offline.sagemaker.simulated import Ending
+from seatrial.testing.runner import Ending
 from tests.unit.workflow.builders import (
     CRASH,
     HOME,

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from seatrial.offline.sagemaker.job import INTERNAL_ERROR
-from seatrial.offline.sagemaker.simulated import Ending
 from seatrial.report import wording
 from seatrial.testing.artifacts import JobOutputs
+from seatrial.testing.runner import Ending
 from tests.unit.workflow.builders import (
     CRASH,
     DONE,

@@ -2,7 +2,7 @@ import pytest
 
 from seatrial.domain.errors import Unavailable
 from seatrial.domain.image import ImageRef
-from seatrial.offline.sagemaker.simulated import Ending
+from seatrial.testing.runner import Ending
 from seatrial.workflow.reap import reap
 from seatrial.workflow.shared.commands import Rerun, Start, Waive
 from seatrial.workflow.sweep import sweep

@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial.domain.errors import Unavailable
-from seatrial.offline.sagemaker.region import REAL_RATES
+from seatrial.testing.runner import REAL_RATES
 from seatrial.workflow.reap import reap, reap_execution
 from tests.unit.workflow.builders import (
     HOME,

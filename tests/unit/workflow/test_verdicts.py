@@ -4,8 +4,8 @@ import pytest
 
 from seatrial.domain.errors import Unavailable
 from seatrial.domain.image import ImageRef
-from seatrial.offline.sagemaker.simulated import Ending
 from seatrial.testing.artifacts import JobOutputs
+from seatrial.testing.runner import Ending
 from seatrial.workflow.launch import launch
 from seatrial.workflow.record import record
 from seatrial.workflow.shared.commands import Start

@@ -3,7 +3,7 @@
 import pytest
 
 from seatrial.domain.image import ImageRef
-from seatrial.offline.sagemaker.simulated import Ending
+from seatrial.testing.runner import Ending
 from seatrial.workflow.shared.commands import Cancel, Rerun, Start, Waive
 from tests.unit.planning.builders import CONFIG, plan_of, refusal, suite_text, write_project
 from tests.unit.workflow.builders import (

@@ -5,8 +5,8 @@ import json
 import pytest
 from botocore.exceptions import ClientError
 
-from seatrial.offline.sagemaker.region import Conditions
 from seatrial.offline.sagemaker.service import SageMaker
+from seatrial.testing.runner import Conditions
 
 REGION = "us-west-2"
 EPOCH = 1_800_000_000

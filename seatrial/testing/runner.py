@@ -1,11 +1,18 @@
-"""A runner whose jobs run no script, and only take simulated time."""
+"""SageMaker in a simulation: its jobs run no script, and only take simulated time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from seatrial.offline.sagemaker.job import TrainingJob
+from seatrial.offline.sagemaker import region
+from seatrial.offline.sagemaker.job import Runner, TrainingJob
 
 STOP_SECONDS = 45
+REAL_RATES = {
+    "CreateTrainingJob": 1,
+    "StopTrainingJob": 1,
+    "DescribeTrainingJob": 5,
+    "ListTrainingJobs": 2,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,3 +47,11 @@ class SimulatedRunner:
 
     def stop(self, job: TrainingJob) -> None:
         job.timeline.after(self._stop_seconds, job.halt)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditions(region.Conditions):
+    """By default every job starts at once and completes in 10 minutes."""
+
+    runner: Runner = field(default_factory=SimulatedRunner)
+    stop_seconds: float = STOP_SECONDS
