@@ -41,11 +41,12 @@ class Arns:
     @property
     def data(self) -> tuple[list[str], list[str]]:
         """The buckets that the cases' channels name here, and the objects under their prefixes."""
-        uris = self.deployment.project.catalog.data_uris(self.region)
-        paths = [uri.removeprefix("s3://").partition("/") for uri in uris]
-        s3 = f"arn:{Aws.PARTITION}:s3:::"
-        buckets = sorted({f"{s3}{bucket}" for bucket, _, _ in paths})
-        return buckets, [f"{s3}{bucket}/{prefix}*" for bucket, _, prefix in paths]
+        return _buckets_and_objects(self.deployment.project.catalog.data_uris(self.region))
+
+    @property
+    def copied_data(self) -> tuple[list[str], list[str]]:
+        """The same for the data that is in one place, and that the gate copies."""
+        return _buckets_and_objects(self.deployment.project.catalog.copied_uris)
 
     def repository(self, name: str) -> str:
         return self.of("ecr", f"repository/{name}")
@@ -101,3 +102,10 @@ class Arns:
 
     def executions(self, machine: str) -> str:
         return self.of("states", f"execution:{machine}:*")
+
+
+def _buckets_and_objects(uris: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    paths = [uri.removeprefix("s3://").partition("/") for uri in uris]
+    s3 = f"arn:{Aws.PARTITION}:s3:::"
+    buckets = sorted({f"{s3}{bucket}" for bucket, _, _ in paths})
+    return buckets, [f"{s3}{bucket}/{prefix}*" for bucket, _, prefix in paths]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from aws_cdk import Aws
 
 from seatrial.aws.names import EVENT_SOURCE, Step
-from seatrial.domain.settings import ISOLATED, NETWORKED, PACKAGES
+from seatrial.domain.settings import COPIES, ISOLATED, NETWORKED, PACKAGES
 from seatrial.store import table
 
 from .arns import Arns
@@ -69,6 +69,16 @@ def _write_packages(there: Arns) -> list[Grant]:
         Grant(["s3:GetObject", "s3:PutObject"], [there.objects(PACKAGES)], OWN_OBJECTS),
         Grant(["s3:ListBucket"], [there.bucket]),  # Without it, a missing key is a 403.
         Grant(["kms:Decrypt", "kms:GenerateDataKey"], there.keys),
+    ]
+
+
+def _copy_data(there: Arns) -> list[Grant]:
+    buckets, objects = there.copied_data
+    why = "A channel is every object under the prefix that it names."
+    return [
+        Grant(["s3:ListBucket"], buckets),
+        Grant(["s3:GetObject"], objects, why),
+        Grant(["s3:DeleteObject"], [there.objects(COPIES)] if objects else [], OWN_OBJECTS),
     ]
 
 
@@ -149,7 +159,7 @@ _AT_HOME: dict[Step, list[Use]] = {
 # Every step but Judge can abandon a case, and so stops workloads. Only Launch creates them.
 _ABANDON: list[Use] = [_observe, _stop]
 _IN_EVERY_REGION: dict[Step, list[Use]] = {
-    "launch": [*_ABANDON, _write_packages, _create],
+    "launch": [*_ABANDON, _write_packages, _copy_data, _create],
     "judge": [_read_evidence],
     "copy": [],
 }

@@ -21,6 +21,7 @@ _MODELS: dict[str, type[BaseModel]] = {
     "A case": suite.CaseEntry,
     "when": suite.When,
     "A channel": suite.ChannelEntry,
+    "stand_in": suite.StandInEntry,
     "A pipeline": suite.PipelineEntry,
     "A pipeline's execution": suite.ExecutionEntry,
     "debugger": suite.DebuggerEntry,

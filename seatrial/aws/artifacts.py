@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from seatrial.aws.data_copies import copy_data
 from seatrial.aws.errors import tolerating, translated
 from seatrial.aws.evidence import JobEvidence
 from seatrial.domain.case import Package
@@ -39,6 +40,9 @@ class S3Artifacts:
     def stage(self, package: Package, region: str) -> None:
         self._bucket(region).stage(package, lambda: self._bucket(self._home).published(package))
 
+    def copy_data(self, uri: str, region: str) -> None:
+        self._bucket(region).copy_data(uri)
+
     def evidence(self, job: Job) -> JobEvidence:
         return JobEvidence(job, self._s3_for, self._logs_for)
 
@@ -67,6 +71,9 @@ class PackageBucket:
         elif not self._holds(_marker_key(package)):
             self._put_files(package_prefix(package), fetch())
             self._put(_marker_key(package), b"")
+
+    def copy_data(self, uri: str) -> None:
+        copy_data(self._client, uri, self._name, self._encryption)
 
     def published(self, package: Package) -> bytes:
         key = _archive_key(package)

@@ -2,7 +2,13 @@
 
 from typing import Any
 
-from seatrial.aws.launchers import CODE_CHANNEL, DRIVERS_CHANNEL, container, hyperparameters
+from seatrial.aws.launchers import (
+    CODE_CHANNEL,
+    DRIVERS_CHANNEL,
+    container,
+    hyperparameters,
+    stand_in_variables,
+)
 from seatrial.domain.case import Case, Channel, SdkParts
 from seatrial.domain.errors import Refused
 from seatrial.domain.instances import has_local_disks
@@ -79,6 +85,7 @@ def _environment(request: JobRequest) -> dict[str, str]:
         SEATRIAL_IMAGE_FRAMEWORK=image.framework,
         SEATRIAL_IMAGE_VERSION=image.version,
         SEATRIAL_IMAGE_ACCELERATOR=image.accelerator,
+        **stand_in_variables(case),
     )
 
 
@@ -93,12 +100,9 @@ def _channels(request: JobRequest) -> list[Arguments]:
 
 
 def _channel(name: str, channel: Channel, request: JobRequest) -> Arguments:
-    resources = request.resources
     source = {
         "S3DataType": "S3Prefix",
-        "S3Uri": resources.package_uri(channel.package)
-        if channel.package
-        else channel.s3[resources.region],
+        "S3Uri": request.resources.channel_uri(channel),
         "S3DataDistributionType": channel.distribution,
     }
     return _present(

@@ -11,6 +11,8 @@ from seatrial.domain.job import JobRequest
 
 CODE_CHANNEL = "code"
 DRIVERS_CHANNEL = "sm_drivers"
+STAND_IN = "SEATRIAL_STAND_IN"
+STAND_IN_PACKAGES = "SEATRIAL_STAND_IN_PACKAGES"
 
 _SOURCE_ARCHIVE = f"/opt/ml/input/data/{CODE_CHANNEL}/sourcedir.tar.gz"
 _TRAIN_SCRIPT = f"/opt/ml/input/data/{DRIVERS_CHANNEL}/sm_train.sh"
@@ -27,13 +29,23 @@ def container(case: Case) -> dict[str, list[str]]:
     }
 
 
+def stand_in_variables(case: Case) -> dict[str, str]:
+    """What tells the offline hosts which environment to use. AWS gets none of it."""
+    variables = {STAND_IN: case.stand_in, STAND_IN_PACKAGES: " ".join(case.stand_in_packages)}
+    return {name: value for name, value in variables.items() if value and case.cpu_stands_in}
+
+
 def hyperparameters(request: JobRequest) -> dict[str, str]:
     case = request.case
     values = case.hyperparameters
     if case.launcher not in ("image", "model_trainer"):
         # A case drops one of the launcher's keys by setting it to null.
         merged = _script_mode(request) | _runner(case) | values
-        values = {name: value for name, value in merged.items() if value is not None}
+        values = {
+            name: value
+            for name, value in merged.items()
+            if value is not None or not name.startswith("sagemaker_")
+        }
     return {name: _encoded(value, case.launcher) for name, value in values.items()}
 
 

@@ -19,16 +19,20 @@ def serve(
 ) -> None:
     """Deploy the gate on this machine, and print its environment.
 
-    In a shell with that environment every command, boto3 and the AWS CLI reach this gate. It stays
-    up until Ctrl-C, and its results go with it.
+    In a shell with that environment every command, boto3, the SageMaker SDK and the AWS CLI reach
+    this gate, and HTTPS reaches nothing else. It stays up until Ctrl-C, and its results go with it.
     """
     from seatrial.cli.messages import say, say_step, suggest
     from seatrial.offline.hosts.container import ContainerHosts
+    from seatrial.offline.sdk import sdk_variables
     from seatrial.offline.session import offline_gate
 
     hosts = ContainerHosts.of(container) if container else None
-    with offline_gate(config, scenario=scenario, hosts=hosts, progress=say_step) as gate:
-        variables = {**gate.variables, options.CONFIG_VARIABLE: str(config.resolve())}
+    with (
+        offline_gate(config, scenario=scenario, hosts=hosts, progress=say_step) as gate,
+        sdk_variables(gate.emulator) as for_sdks,
+    ):
+        variables = {**gate.variables, **for_sdks, options.CONFIG_VARIABLE: str(config.resolve())}
         # The other shell may have a profile or a token that this one has not.
         unset = sorted({*gate.unset, "AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN"})
         exports = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]

@@ -58,6 +58,11 @@ class Catalog(Value):
         return tuple(sorted({channel.s3[region] for channel in channels if region in channel.s3}))
 
     @property
+    def copied_uris(self) -> tuple[str, ...]:
+        """The S3 prefixes that the gate copies to its regions, and so must read."""
+        return tuple(sorted({uri for each in self.candidates() for uri in each.case.copied_uris}))
+
+    @property
     def fingerprint(self) -> str:
         """A hash of the rules and the cases: the same with and without the SDK's parts."""
         rules = self.config.model_dump(mode="json", include={"repositories"}, exclude_defaults=True)

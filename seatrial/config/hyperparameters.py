@@ -1,8 +1,9 @@
-"""Which hyperparameters reach a script exactly as they were written.
+"""Which hyperparameters are refused, and which may not reach a script as they were written.
 
 Up to version 5.1.2, AWS's toolkit joins the arguments into one shell command without quoting them.
 Later versions use no shell, so quotes that we added would arrive too. The image's version is not
-known when a plan is made: a value must be right under both.
+known when a plan is made, so a value is sent as the SDK sends it, with a warning if either kind of
+toolkit would alter it. What a shell would run as a command is refused.
 """
 
 import json
@@ -20,6 +21,7 @@ _SET_BY_THE_GATE = {
     "sagemaker_mpi_num_of_processes_per_host": "processes_per_host",
 }
 _SHELL_SAFE = r"\w@%+=:,./^-"
+_COMMAND = re.compile(r"[$`;|&<>\r\n]")
 _TORCHRUN_OPTIONS = """
     event-log-handler help local-addr local-ranks-filter log-dir logs-specs master-addr master-port
     max-restarts module monitor-interval nnodes no-python node-rank nproc-per-node numa-binding
@@ -27,6 +29,7 @@ _TORCHRUN_OPTIONS = """
 """
 TORCHRUN_OPTIONS = {*_TORCHRUN_OPTIONS.split(), *_TORCHRUN_OPTIONS.replace("-", "_").split()}
 _REMEDY = "Pass it in `environment`, or in a file of the source."
+_WHOLE = "The script finds it whole in SM_HPS."
 
 
 def why_refused(name: str, value: JsonValue, case: Case) -> str | None:
@@ -48,26 +51,33 @@ def why_refused(name: str, value: JsonValue, case: Case) -> str | None:
         return 'needs a name of letters, digits and "_.-", without leading hyphens.'
     if name in _SET_BY_THE_GATE:
         return f'is set by the gate. Use "{_SET_BY_THE_GATE[name]}".'
-    if name.startswith(_TOOLKIT_PREFIX):
-        # The toolkit reads these itself, and splits its options at spaces.
-        return _unsafe(value, f" {_SHELL_SAFE}") if isinstance(value, str) else None
-    return _refused_by_toolkit(value)
-
-
-def _refused_by_toolkit(value: JsonValue) -> str | None:
-    if value is None or value == "":
-        return "is empty, and AWS's toolkit would drop it from the script's arguments."
-    if isinstance(value, list | dict):
-        return f"is a list or a mapping, which AWS's toolkit would rewrite. {_REMEDY}"
     if value == ":":
         return f"is a lone colon, which ends mpirun's command. {_REMEDY}"
-    return _unsafe(value, _SHELL_SAFE) if isinstance(value, str) else None
+    if found := _COMMAND.search(value if isinstance(value, str) else json.dumps(value)):
+        return (
+            f"has the character {found[0]!r}, and AWS's toolkit hands it to a shell unquoted. "
+            f"{_REMEDY}"
+        )
+    return None
 
 
-def _unsafe(value: str, safe: str) -> str | None:
-    if found := re.search(f"[^{safe}]", value):
-        what = "a space" if found[0] == " " else f"the character {found[0]!r}"
-        return f"has {what}, and AWS's toolkit hands it to a shell unquoted. {_REMEDY}"
+def why_altered(name: str, value: JsonValue, case: Case) -> str | None:
+    """How the toolkit may alter the value on the command line, as words to follow its name."""
+    if case.launcher in ("image", "model_trainer") or name.startswith(_TOOLKIT_PREFIX):
+        return None  # the toolkit reads its own settings, and splits its options on purpose
+    if value is None or value == "":
+        return f"is empty, so AWS's toolkit up to 5.1.2 passes only its name. {_WHOLE}"
+    if isinstance(value, dict):
+        return f"is a mapping, which AWS's toolkit passes as key=value,key=value. {_WHOLE}"
+    if isinstance(value, list):
+        return (
+            f"is a list, which AWS's toolkit passes as Python prints it and, up to 5.1.2, splits "
+            f"at its spaces. {_WHOLE}"
+        )
+    if isinstance(value, str) and (found := re.search(f"[^{_SHELL_SAFE}]", value)):
+        if found[0].isspace():
+            return f"has a space, at which AWS's toolkit up to 5.1.2 splits it. {_WHOLE}"
+        return f"has a {found[0]!r}, which AWS's toolkit up to 5.1.2 lets a shell act on. {_WHOLE}"
     return None
 
 

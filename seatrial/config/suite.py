@@ -1,19 +1,24 @@
 """A suite file, as people write it. Built-in suites and users' suites have this one format."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
     JsonValue,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
     model_validator,
 )
 
+from seatrial.config.distribution import DistributionEntry
 from seatrial.config.gate import Framework, InstanceChoice
-from seatrial.domain.case import Distribution, Driver, InputMode, Launcher
+from seatrial.domain.case import Distribution, Driver, InputMode, Launcher, StandIn
 from seatrial.domain.expect import Expect
 from seatrial.domain.fields import (
     NOT_BOOLEAN,
@@ -30,6 +35,8 @@ from seatrial.domain.image import Accelerator
 
 MAX_TIMEOUT = 4 * 3600
 MAX_EXECUTIONS = 10
+ONE_PLACE = "*"  # the key of a channel's `s3` when it was given as one URI
+_S3_URI = r"s3://[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](/[^*?]{0,950})?"
 
 Given = Literal["claims", "ignore_packages"]
 
@@ -76,9 +83,47 @@ def _version_range(text: str) -> str:
 def _path_or_channel(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    if value.startswith("s3://"):
-        raise ValueError(f"S3 data needs a URI for each region: {{s3: {{us-west-2: {value}}}}}.")
-    return {"path": value}
+    return {"s3" if value.startswith("s3://") else "path": value}
+
+
+def _s3_uri(text: str) -> str:
+    if not re.fullmatch(_S3_URI, text):
+        raise ValueError(f'"{text}" is not an S3 URI.')
+    return text
+
+
+def _uri_or_uris(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    return {ONE_PLACE: _s3_uri(value)} if isinstance(value, str) else validate(value)
+
+
+def _package(text: str) -> str:
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        requirement = None
+    if not requirement or requirement.url or requirement.marker:
+        raise ValueError(f'"{text}" is not a package on PyPI, such as pandas or "timm>=1.0".')
+    return str(requirement)
+
+
+def _name_or_stand_in(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+def _regex_by_name(value: Any) -> Any:
+    """Takes the SDK's list of {Name, Regex} too."""
+    if not isinstance(value, list):
+        return value
+    entries = [
+        {str(key).lower(): item for key, item in each.items()} if isinstance(each, dict) else {}
+        for each in value
+    ]
+    if any(each.keys() != {"name", "regex"} for each in entries):
+        raise ValueError("each entry of the list needs a Name and a Regex, and nothing else.")
+    by_name = {str(each["name"]): each["regex"] for each in entries}
+    if len(by_name) < len(entries):
+        raise ValueError("two entries have the same Name.")
+    return by_name
 
 
 def _or_empty(value: Any) -> Any:
@@ -86,15 +131,14 @@ def _or_empty(value: Any) -> Any:
 
 
 Paths = Annotated[tuple[str, ...], Field(min_length=1), one_or_many(str)]
-S3Uri = Annotated[
-    str, matching(r"s3://[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](/[^*?]{0,950})?", "an S3 URI")
-]
+S3Uri = Annotated[str, AfterValidator(_s3_uri)]
 ChannelName = Annotated[
     str, matching(r"[A-Za-z0-9._-]{1,64}", 'a channel name: up to 64 letters, digits or "._-"')
 ]
 VariableName = Annotated[
     str, matching(r"[A-Za-z_][A-Za-z0-9_]{0,511}", "the name of an environment variable")
 ]
+_MetricRegex = Annotated[str, Field(min_length=1, max_length=500)]
 _Variable = Annotated[str, Field(max_length=512)]
 JobCount = Annotated[int, Field(ge=1, le=512), NOT_BOOLEAN]  # of hosts, or of processes on each
 CaseId = Annotated[
@@ -117,7 +161,10 @@ class When(Entry):
 
 class ChannelEntry(Entry):
     path: str | None = Field(None, description="A local folder or file.")
-    s3: dict[Region, S3Uri] = Field({}, description="A URI for each region that has the data.")
+    s3: Annotated[
+        dict[Region, S3Uri],
+        WrapValidator(_uri_or_uris, json_schema_input_type=str | dict[str, str]),
+    ] = Field({}, description="One URI, which the gate copies, or a URI for each region.")
     content_type: str | None = Field(None, max_length=256, description="Such as text/csv.")
     distribution: Distribution = Field("FullyReplicated", description="Or `ShardedByS3Key`.")
     input_mode: InputMode = Field("File", description="Or `FastFile` or `Pipe`.")
@@ -127,6 +174,20 @@ class ChannelEntry(Entry):
         if bool(self.path) == bool(self.s3):
             raise ValueError('a channel needs either "path" or "s3".')
         return self
+
+
+class StandInEntry(Entry):
+    name: StandIn | None = Field(None, description="Default: that of the image's framework.")
+    packages: Annotated[tuple[Annotated[str, AfterValidator(_package)], ...], one_or_many(str)] = (
+        Field((), description="Packages from PyPI to add to it.")
+    )
+
+    @field_validator("packages")
+    @classmethod
+    def _fit_a_variable(cls, packages: tuple[str, ...]) -> tuple[str, ...]:
+        if len(" ".join(packages)) > 512:
+            raise ValueError("together they are longer than 512 characters.")
+        return packages
 
 
 class ExecutionEntry(Entry):
@@ -175,7 +236,13 @@ class CaseEntry(Entry):
         None, description="A folder, or several folders and files to merge; relative to this file."
     )
     entry_point: str | None = Field(None, description="The script to run, within the source.")
+    requirements: str | None = Field(
+        None, description="A requirements.txt to install first. It implies `network: true`."
+    )
     launcher: Launcher = Field("process", description="What starts the script.")
+    distribution: DistributionEntry | None = Field(
+        None, description="The SDK's `distribution` options, in place of `launcher`."
+    )
     driver: Driver | None = Field(None, description="For model_trainer. Default: torchrun.")
     instance_type: InstanceChoice = Field(description="One type, or one for each accelerator.")
     instance_count: JobCount = Field(1, description="At most 512.")
@@ -191,6 +258,12 @@ class CaseEntry(Entry):
             BeforeValidator(_path_or_channel, json_schema_input_type=str | ChannelEntry),
         ],
     ] = Field({}, description="Input data, by channel name.")
+    metric_definitions: Annotated[
+        dict[Annotated[str, Field(min_length=1, max_length=255)], _MetricRegex],
+        BeforeValidator(
+            _regex_by_name, json_schema_input_type=dict[str, str] | list[dict[str, str]]
+        ),
+    ] = Field({}, max_length=40, description="Regular expressions for SageMaker's own metrics.")
     timeout: Duration = Field(1800, description="For each job. Default 30m, at most 4h.")
     network: bool | None = Field(None, description="Give the job a network and credentials.")
     checkpoints: bool | str = Field(
@@ -216,7 +289,40 @@ class CaseEntry(Entry):
         (), description="Facts that the script gets as SEATRIAL_CLAIMS or SEATRIAL_IGNORE_PACKAGES."
     )
     needs_aws: bool | str = Field(False, description="Why it is inconclusive offline.")
+    stand_in: Annotated[
+        StandInEntry,
+        BeforeValidator(_name_or_stand_in, json_schema_input_type=StandIn | StandInEntry),
+    ] = Field(StandInEntry(), description="What runs the script offline, in place of the image.")
     expect: Expect = Field(Expect(), description="How the job must end, and what it must leave.")
+
+    @model_validator(mode="after")
+    def _one_way_to_launch(self) -> Self:
+        if self.distribution and "launcher" in self.model_fields_set:
+            raise ValueError('"distribution" chooses the launcher. Remove one of the two.')
+        stated = {
+            self.processes_per_host,
+            self.distribution and self.distribution.mpi.processes_per_host,
+        }
+        if len(stated - {None}) > 1:
+            raise ValueError('"processes_per_host" differs from the one in "distribution".')
+        return self
+
+    def expanded(self) -> Self:
+        """The entry with `distribution` and `metric_definitions` as the keys they stand for."""
+        changes: dict[str, Any] = {}
+        if options := self.distribution:
+            changes = {
+                "launcher": options.launcher,
+                "processes_per_host": self.processes_per_host or options.mpi.processes_per_host,
+                "hyperparameters": self.hyperparameters | options.hyperparameters,
+            }
+        algorithm = self.request.get("AlgorithmSpecification", {})
+        if self.metric_definitions and isinstance(algorithm, dict):
+            others = algorithm.get("MetricDefinitions")
+            ours = [{"Name": name, "Regex": text} for name, text in self.metric_definitions.items()]
+            metrics = {"MetricDefinitions": [*(others if isinstance(others, list) else ()), *ours]}
+            changes["request"] = self.request | {"AlgorithmSpecification": algorithm | metrics}
+        return self.model_copy(update=changes)
 
     @field_validator("checkpoints")
     @classmethod

@@ -24,6 +24,7 @@ Launcher = Literal[
     "image",
 ]
 Driver = Literal["torchrun", "mpi", "basic"]
+StandIn = Literal["pytorch", "horovod", "torch-xla", "chainer", "tensorflow", "xgboost"]
 Distribution = Literal["FullyReplicated", "ShardedByS3Key"]
 InputMode = Literal["File", "FastFile", "Pipe"]
 
@@ -53,13 +54,14 @@ class Package(Value):
 
 
 class Channel(Value):
-    """Input data: a local folder, or a URI in S3 for each region that has it."""
+    """Input data: a local folder, one place in S3, or a URI for each region that has it."""
 
     package: Package | None = None
     s3: dict[str, str] = {}
     content_type: str | None = None
     distribution: Distribution = "FullyReplicated"
     input_mode: InputMode = "File"
+    copied_from: str | None = None  # the one place, which the gate copies to the job's region
 
 
 class Execution(Value):
@@ -126,7 +128,10 @@ class Case(Value):
     cpu_stands_in: bool = False  # tells the script; the checks ask the deployment
     image_version: str | None = None  # only if a check compares with it
     version_inferred: bool = False  # `image_version` may be a release number, so it fails nothing
+    installs_requirements: bool = False  # tells the SDK's drivers; the toolkit always does
+    stand_in_packages: tuple[str, ...] = ()  # added to the stand-in environment, offline
     # Not part of the definition.
+    stand_in: StandIn | None = None  # None: the one for the image's framework
     waits_for: tuple[str, ...] = ()  # the cases of its plan that must pass before it starts
     hourly_price: float = 0  # US dollars for all of its instances
     sdk: SdkParts | None = None
@@ -192,6 +197,11 @@ class Case(Value):
         return tuple(dict.fromkeys(package for package in packages if package))
 
     @property
+    def copied_uris(self) -> tuple[str, ...]:
+        """The data in S3 that must be copied to a region before the case can run there."""
+        return tuple(each.copied_from for each in self.channels.values() if each.copied_from)
+
+    @property
     def needs_sdk(self) -> bool:
         return bool(self.driver or self.pipeline or self.debugger)
 
@@ -224,6 +234,6 @@ class Case(Value):
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the definition. Defaults are left out, so a new field changes no old hash."""
-        derived = {"waits_for", "hourly_price", "sdk"}
+        derived = {"waits_for", "hourly_price", "sdk", "stand_in"}
         definition = self.model_dump(mode="json", exclude=derived, exclude_defaults=True)
         return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()

@@ -116,6 +116,9 @@ class Artifacts(Protocol):
     def stage(self, package: Package, region: str) -> None:
         """Put a published package at `RegionResources.package_uri` in a region."""
 
+    def copy_data(self, uri: str, region: str) -> None:
+        """Bring a region's copy of the data at a URI up to date. It may take several calls."""
+
     def evidence(self, job: Job) -> Evidence: ...
 
 

@@ -1,6 +1,8 @@
 """The settings that a stack gives its Lambdas: regions, roles, timings, and where they run."""
 
-from seatrial.domain.case import Case, Package
+import hashlib
+
+from seatrial.domain.case import Case, Channel, Package
 from seatrial.domain.image import Image
 from seatrial.domain.timings import Timings
 from seatrial.domain.value import Value
@@ -8,6 +10,7 @@ from seatrial.domain.verdict import RanOn
 
 # The prefixes of a region's bucket.
 PACKAGES = "packages"
+COPIES = f"{PACKAGES}/copies"
 ISOLATED = "isolated"
 NETWORKED = "networked"
 
@@ -35,6 +38,14 @@ class RegionResources(Value):
         """The S3 prefix that holds `sourcedir.tar.gz`, or the loose files."""
         return f"s3://{self.bucket}/{package_prefix(package)}"
 
+    def channel_uri(self, channel: Channel) -> str:
+        if channel.package:
+            return self.package_uri(channel.package)
+        if uri := channel.copied_from:
+            prefix = uri.removeprefix("s3://").partition("/")[2]
+            return f"s3://{self.bucket}/{copy_prefix(uri)}{prefix}"
+        return channel.s3[self.region]
+
     def evidence_uri(self, case: Case) -> str:
         """Where the case's jobs write. Those with a network hold credentials, so write apart."""
         return f"s3://{self.bucket}/{NETWORKED if case.network else ISOLATED}"
@@ -42,6 +53,11 @@ class RegionResources(Value):
 
 def package_prefix(package: Package) -> str:
     return f"{PACKAGES}/{package.sha256}/{'files' if package.unpacked else 'archive'}/"
+
+
+def copy_prefix(uri: str) -> str:
+    """Copies keep their whole keys under this prefix, so a job sees the same file names."""
+    return f"{COPIES}/{hashlib.sha256(uri.encode()).hexdigest()[:16]}/"
 
 
 class Settings(Value):

@@ -22,6 +22,7 @@ from seatrial.evidence.placeholders import Expansion, Placeholders
 from seatrial.evidence.reports import check_inventory, check_report
 from seatrial.evidence.results import CheckResults
 from seatrial.evidence.signals import exit_code, signal_of
+from seatrial.evidence.stand_in import offline_gap
 from seatrial.evidence.summary import summarize
 
 _LIMITS = Limits()
@@ -51,10 +52,10 @@ def assess(
         if not ending.ran_its_course(each.job):
             results.unreadable.append(f"the job did not end by itself: it is {each.job.status}")
             break
-        log_tail = _check_job(each, placeholders, conditions)
+        log_tail = _check_job(each, placeholders, conditions, settings.ran_on)
         source = Expansion(f"the description of {each.job.name}", placeholders.by_rank[0])
         descriptions.append(Document(source, dict(each.job.description)))
-        if results.reason or results.host_fault:
+        if results.reason or results.host_fault or results.offline_gap:
             break
     results.prefix = ""
     held_so_far = not (results.reason or results.host_fault)
@@ -68,7 +69,9 @@ def assess(
     return summarize(results, log_tail)
 
 
-def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Conditions) -> list[str]:
+def _check_job(
+    evidence: Evidence, placeholders: Placeholders, conditions: Conditions, ran_on: RanOn
+) -> list[str]:
     """Runs one job's checks, likeliest cause first. Returns the log's tail if one fails."""
     case, job = placeholders.case, evidence.job
     expect, results, meter = case.expect, conditions.results, conditions.meter
@@ -91,7 +94,8 @@ def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Condi
     with results.reading("the checkpoints"):
         check_checkpoints(evidence, placeholders, meter, results)
 
-    if results.reason and not expect.reads_logs:
+    explain = results.reason or (job.status == "Failed" and ran_on is not RanOn.AWS)
+    if explain and not expect.reads_logs:
         with suppress(Unreadable, Refused):  # they would only have explained the failure
             logs.read(evidence, placeholders, meter)
     details = "\n".join(check.detail for check in reported)
@@ -100,7 +104,9 @@ def _check_job(evidence: Evidence, placeholders: Placeholders, conditions: Condi
         results.host_fault = one_line(fault)
     elif fault:
         results.note(f"The job completed despite a sign of a faulty host: {fault}")
-    if not (results.reason or results.host_fault):
+    if job.status == "Failed" or results.wants_cause:
+        results.offline_gap = offline_gap(case, job, logs.excerpt.cause, ran_on)
+    if not (results.reason or results.host_fault or results.offline_gap):
         return []
     if results.wants_cause:
         results.reason = _explained(results, case, job, files, logs)

@@ -19,6 +19,7 @@ class CheckResults:
     unreadable: list[str] = field(default_factory=list)
     awaits_logs: bool = False
     host_fault: str = ""  # words that put the outcome down to a host, and not to the image
+    offline_gap: str = ""  # what the job lacked offline, if that is why it failed
     metrics: dict[str, float] = field(default_factory=dict)
     curves: dict[str, Sequence[float]] = field(default_factory=dict)
     ranks: dict[int, Rank] = field(default_factory=dict)

@@ -18,6 +18,8 @@ def summarize(results: CheckResults, log_tail: Sequence[str]) -> Assessment:
     """The verdict and its grounds. A failed check outweighs evidence that could not be read."""
     if results.host_fault:
         verdict, reason = Verdict.INCONCLUSIVE, f"a host was at fault: {results.host_fault}"
+    elif results.offline_gap:
+        verdict, reason = Verdict.INCONCLUSIVE, results.offline_gap
     elif results.reason:
         verdict, reason = Verdict.FAILED, results.reason
     elif results.unreadable:

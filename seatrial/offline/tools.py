@@ -2,6 +2,7 @@
 
 import os
 from importlib.resources import files
+from pathlib import Path
 
 from seatrial.offline.environments import Environment, Recipe, ensure
 
@@ -25,6 +26,11 @@ def lambda_runtime() -> Environment:
     requirements = (files("seatrial.stacks") / "lambda-requirements.txt").read_text()
     pins = tuple(line for line in requirements.splitlines() if not line.startswith("#"))
     return ensure(Recipe("lambda", pip_no_deps=pins))
+
+
+def openssl() -> Path:
+    """The one that comes with Node."""
+    return ensure(_CDK).bin / "openssl"
 
 
 def cdk_path() -> str:

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from seatrial.config.case_rules import EXECUTION_ID, Fault, faults
 from seatrial.config.catalog import Candidate, Suite
+from seatrial.config.hyperparameters import why_altered
 from seatrial.config.request_fields import regions_named, shape_faults
-from seatrial.config.suite import CaseEntry, ChannelEntry, PipelineEntry, SuiteFile, When
+from seatrial.config.suite import ONE_PLACE, CaseEntry, ChannelEntry, PipelineEntry, SuiteFile, When
 from seatrial.config.yaml_file import Document, Location, shown
 from seatrial.domain.case import Case, Channel, Debugger, Execution, Package, Pipeline
 from seatrial.domain.errors import UsageError
@@ -20,6 +21,7 @@ from seatrial.domain.fields import did_you_mean
 from seatrial.domain.instances import accelerator_of
 from seatrial.planning.packages import Archives, read_files
 
+_REQUIREMENTS = "requirements.txt"
 _CHECKPOINTS = "/opt/ml/checkpoints"
 _LIKE_A_VERSION = r"[1-9]\d*\.[1-9]0"  # such as 2.10, whose last digit a number loses
 _SUITE_NAME = r"\w[\w .+-]{0,63}"  # what the value of a job's tag can hold
@@ -47,7 +49,7 @@ class SuiteCompiler:
                 cause = f'duplicate case id "{entry.id}". It is also at {also}.'
                 raise self.document.error(("cases", index, "id"), cause)
         candidates = (
-            self._candidate(entry, written, ("cases", index))
+            self._candidate(entry.expanded(), written, ("cases", index))
             for index, entry in enumerate(written.cases)
         )
         return Suite(name=self._name, candidates=tuple(candidates))
@@ -74,6 +76,9 @@ class SuiteCompiler:
     def _case(self, entry: CaseEntry, at: Location) -> Case:
         instance_type = next(iter(entry.instance_type.values()))  # until an image settles it
         checkpoints = _CHECKPOINTS if entry.checkpoints is True else entry.checkpoints or None
+        needs_network = entry.launcher == "chainer" or bool(entry.requirements)
+        if entry.requirements and not entry.source:
+            raise self.document.error((*at, "requirements"), '"requirements" needs a "source".')
         return Case(
             id=f"{self._name}/{entry.id}",
             accelerator=accelerator_of(instance_type),
@@ -81,7 +86,7 @@ class SuiteCompiler:
             instance_count=entry.instance_count,
             launcher=entry.launcher,
             driver=entry.driver or ("torchrun" if entry.launcher == "model_trainer" else None),
-            source=self._package(entry.source, (*at, "source")),
+            source=self._source(entry.source, entry.requirements, at),
             entry_point=self._entry_point(entry.entry_point, entry.source, at),
             hyperparameters=entry.hyperparameters,
             environment=entry.environment,
@@ -90,7 +95,7 @@ class SuiteCompiler:
                 for name, channel in entry.channels.items()
             },
             timeout=round(entry.timeout),
-            network=entry.launcher == "chainer" if entry.network is None else entry.network,
+            network=needs_network if entry.network is None else entry.network,
             checkpoints=checkpoints,
             volume_size=entry.volume_size,
             regions=self._regions(entry, at),
@@ -99,6 +104,9 @@ class SuiteCompiler:
             debugger=entry.debugger and Debugger(**entry.debugger.model_dump()),
             aws_only="its suite says so" if entry.needs_aws is True else entry.needs_aws or None,
             expect=entry.expect,
+            installs_requirements=bool(entry.requirements),
+            stand_in=entry.stand_in.name,
+            stand_in_packages=entry.stand_in.packages,
         )
 
     def _regions(self, entry: CaseEntry, at: Location) -> tuple[str, ...] | None:
@@ -113,13 +121,18 @@ class SuiteCompiler:
     def _channel(self, entry: ChannelEntry, at: Location) -> Channel:
         paths = (entry.path,) if entry.path else None
         package = self._package(paths, (*at, "path"), unpacked=True)
-        return Channel(package=package, **entry.model_dump(exclude={"path"}))
+        return Channel(
+            package=package,
+            s3={region: uri for region, uri in entry.s3.items() if region != ONE_PLACE},
+            copied_from=entry.s3.get(ONE_PLACE),
+            **entry.model_dump(exclude={"path", "s3"}),
+        )
 
     def _pipeline(self, case: CaseEntry, entry: PipelineEntry, at: Location) -> Pipeline:
         executions = []
         for index, each in enumerate(entry.executions):
             here = (*at, "executions", index)
-            source = self._package(each.source, (*here, "source"))
+            source = self._source(each.source, case.requirements, here)
             script = self._entry_point(
                 each.entry_point or case.entry_point, each.source or case.source, here
             )
@@ -166,6 +179,23 @@ class SuiteCompiler:
             raise self.document.error((*at, "entry_point"), cause)
         return name
 
+    def _source(
+        self, paths: tuple[str, ...] | None, requirements: str | None, at: Location
+    ) -> Package | None:
+        package = self._package(paths, (*at, "source"))
+        if not (paths and requirements):
+            return package
+        try:
+            file = existing(requirements, self.document.path)
+            if file.is_dir():
+                raise ValueError(f'"{requirements}" is a folder. Name the file.')
+            (text,) = read_files(file).values()
+            if self._files[paths].get(_REQUIREMENTS, text) != text:
+                raise ValueError(f"the source has another {_REQUIREMENTS}. Keep one of the two.")
+            return self._archives.add(self._files[paths] | {_REQUIREMENTS: text})
+        except ValueError as error:
+            raise self.document.error((*at, "requirements"), str(error)) from None
+
     def _package(
         self, paths: tuple[str, ...] | None, at: Location, *, unpacked: bool = False
     ) -> Package | None:
@@ -194,11 +224,18 @@ class SuiteCompiler:
     def _warnings(self, entry: CaseEntry, case: Case, at: Location) -> Iterator[str]:
         files = self._files[entry.source] if entry.source else {}
         installs = case.network or case.driver or "PIP_NO_INDEX" in case.environment
-        if "requirements.txt" in files and not installs:
+        if (_REQUIREMENTS in files or entry.requirements) and not installs:
             yield (
                 f"{case.id} has a requirements.txt, which AWS's toolkit installs, and no network. "
                 "Unless the image has it all, set `network: true`."
             )
+        by_toolkit = entry.requirements and not case.driver
+        if by_toolkit and not (case.entry_point or "").endswith(".py"):
+            yield f"{case.id}: AWS's toolkit installs requirements only for a Python script."
+        values = (each for job in case.jobs for each in job.hyperparameters.items())
+        altered = {name: how for name, value in values if (how := why_altered(name, value, case))}
+        for name, how in altered.items():
+            yield f'{case.id}: the hyperparameter "{name}" {how}'
         for name, value in entry.hyperparameters.items():
             written = self.document.spelling((*at, "hyperparameters", name))
             if re.fullmatch(_LIKE_A_VERSION, written):

@@ -107,7 +107,11 @@ def _drivers(candidate: Candidate, archives: Archives) -> Package:
 
     case = candidate.case
     distributed = _distributed(candidate)
-    source = SourceCode(source_dir="sourcedir.tar.gz", entry_script=case.entry_point)
+    requirements = "requirements.txt" if case.installs_requirements else None
+    source = SourceCode(
+        source_dir="sourcedir.tar.gz", entry_script=case.entry_point, requirements=requirements
+    )
+    install = templates.INSTALL_REQUIREMENTS.format(requirements_file=requirements)
     start = templates.EXECUTE_BASIC_SCRIPT_DRIVER
     if distributed:
         start = templates.EXEUCTE_DISTRIBUTED_DRIVER.format(
@@ -115,7 +119,7 @@ def _drivers(candidate: Candidate, archives: Archives) -> Package:
         )
     script = templates.TRAIN_SCRIPT_TEMPLATE.format(
         working_dir=f"cd {constants.SM_CODE_CONTAINER_PATH} \ntar -xzf {source.source_dir} \n",
-        install_requirements="",
+        install_requirements=install if requirements else "",
         execute_driver=start,
     )
     written = {

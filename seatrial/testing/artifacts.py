@@ -58,6 +58,7 @@ class MemoryArtifacts:
         self._outputs_of = outputs_of
         self.published: set[str] = set()
         self.staged: set[tuple[str, str, bool]] = set()  # region, hash, and whether unpacked
+        self.copied: set[tuple[str, str]] = set()  # region and URI
 
     def publish(self, package: Package) -> None:
         self.published.add(package.sha256)
@@ -66,6 +67,9 @@ class MemoryArtifacts:
         if package.sha256 not in self.published:
             raise Refused("PackageMissing", f"{package.sha256} was never published")
         self.staged.add((region, package.sha256, package.unpacked))
+
+    def copy_data(self, uri: str, region: str) -> None:
+        self.copied.add((region, uri))
 
     def evidence(self, job: Job) -> MemoryEvidence:
         return MemoryEvidence(job, self._outputs_of(job))

@@ -121,6 +121,8 @@ def _prepare(state: CaseState, region: str) -> Obstacle | None:
             return Obstacle(reason=_NO_REPLICA[replica], at=state.now, lasting=lasting)
         for package in case.definition.packages:
             services.artifacts.stage(package, region)
+        for uri in case.definition.copied_uris:
+            services.artifacts.copy_data(uri, region)
     except Unavailable as error:
         return Obstacle(reason=f"it did not answer: {error}", at=state.now, lasting=False)
     except Refused as error:

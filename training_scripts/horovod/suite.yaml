@@ -5,6 +5,7 @@ x-job: &job
   source: [., ../common]
   waits_for: [installed]
   launcher: mpi
+  stand_in: horovod
   instance_type: {gpu: ml.g5.12xlarge, cpu: ml.c5.2xlarge}
   instance_count: 2
   processes_per_host: 4
@@ -29,6 +30,7 @@ cases:
     hyperparameters: {modules: "horovod.torch.mpi_ops,mpi4py"}
     source: [../health, ../common]
     entry_point: check_installed.py
+    stand_in: horovod
     instance_type: ml.m5.xlarge
     timeout: 20m
     expect: {report: output/health.json}

@@ -4,16 +4,18 @@ Each holds the real library, AWS's real toolkit, OpenMPI and OpenSSH. Hosts see 
 in AWS's images, so it does not matter where the cache is or what its path is made of.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from seatrial.offline.environments.recipe import Recipe
+from seatrial.offline.environments.recipe import Environment, Recipe
 
 MOUNT = "/opt/conda"
+ADDED_PACKAGES = "added/lib/python3.11/site-packages"
+"""Where the packages are, within an environment of `with_packages`."""
 
 # The toolkit's mpirun options do not work with OpenMPI 5.
 _HOST = ("python 3.11.*", "openmpi 4.1.6.*", "mpi4py 4.1.*", "openssh 10.*", "bubblewrap 0.11.*")
-_TORCH = ("pytorch 2.9.1.* cpu_generic*", "numpy 2.4.*")
+_TORCH = ("pytorch 2.9.1.* cpu_generic*", "torchvision 0.24.* cpu*", "numpy 2.4.*")
 
 # The toolkit and what its `train` imports. It declares more, for serving and RecordIO.
 _TOOLKIT = (
@@ -77,7 +79,7 @@ def _stand_in(
 
 
 _EXERCISE_TORCH = _exercise(
-    "import sagemaker_pytorch_container.training, torch, torch.distributed.run; "
+    "import sagemaker_pytorch_container.training, torch, torch.distributed.run, torchvision; "
     "torch.optim.SGD(torch.nn.Linear(1, 1).parameters()).step()"
 )
 
@@ -122,3 +124,10 @@ XGBOOST = _stand_in("xgboost", ("py-xgboost 3.4.2.* cpu*",), (), _exercise("impo
 RECIPES = {
     recipe.name: recipe for recipe in (PYTORCH, HOROVOD, TORCH_XLA, CHAINER, TENSORFLOW, XGBOOST)
 }
+
+
+def with_packages(base: Environment, packages: Collection[str]) -> Recipe:
+    """A layer over a built stand-in. Unlike uv, pip leaves out what the stand-in has already."""
+    venv = (str(base.python), "-I", "-m", "venv", "--system-site-packages", "--without-pip")
+    install = ("added/bin/python", "-I", "-m", "pip", "install", "--no-input", "--")
+    return Recipe("packages", commands=((*venv, "added"), (*install, *sorted(set(packages)))))

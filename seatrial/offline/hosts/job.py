@@ -51,7 +51,8 @@ class HostJob:
     checkpoint_path: str = "/opt/ml/checkpoints"
     region: str = "us-west-2"
     relay: Relay | None = None
-    suite: str | None = None
+    packages: tuple[str, ...] = ()
+    """What a stand-in environment needs from PyPI, beside its own."""
 
     @property
     def hosts(self) -> list[str]:

@@ -13,8 +13,8 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Literal
 
-from seatrial.offline.environments import BuildError, Environment, ensure
-from seatrial.offline.environments.training import MOUNT
+from seatrial.offline.environments import BuildError, Environment, Recipe, ensure
+from seatrial.offline.environments.training import ADDED_PACKAGES, MOUNT, with_packages
 from seatrial.offline.hosts import relay, stand_in
 from seatrial.offline.hosts.job import HostJob, HostsError, OnLog, RunningJob
 from seatrial.offline.hosts.layout import TOOLS, Layout
@@ -25,6 +25,7 @@ _UNSHARE = ("unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--m
 _PACKAGES = {"unshare": "util-linux", "nsenter": "util-linux", "ip": "iproute2"}
 _BRIDGE = IPv4Address("10.77.0.1")
 _HOME = "/home/trainer"
+_PACKAGES_MOUNT = "/opt/packages"
 # sshd as user 0 wants to switch to other users, and the namespace has only one.
 _USER_ID = "1000"
 
@@ -66,7 +67,8 @@ class SandboxHosts:
             raise HostsError(_NOT_ALLOWED.format(cause=trial.stderr.strip()))
 
     def prepare(self, job: HostJob) -> None:
-        environment = _environment(job)
+        environment = _built(stand_in.recipe_for(job))
+        _added_packages(job, environment)
         if environment in self._proven:
             return
         # A host that cannot start looks like a failed job, and must not be held against an image.
@@ -79,7 +81,7 @@ class SandboxHosts:
     def start(self, job: HostJob, folder: Path, on_log: OnLog) -> RunningJob:
         recipe = stand_in.recipe_for(job)
         layout = Layout(stand_in.adapted(job, recipe), folder.resolve())
-        return _start(layout, _environment(job), stand_in.toolkit_variables(recipe), on_log)
+        return _start(layout, _built(recipe), stand_in.toolkit_variables(recipe), on_log)
 
 
 def _path() -> str:
@@ -87,11 +89,23 @@ def _path() -> str:
     return os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
 
 
-def _environment(job: HostJob) -> Environment:
+def _built(recipe: Recipe) -> Environment:
     try:
-        return ensure(stand_in.recipe_for(job))
+        return ensure(recipe)
     except BuildError as error:
         raise HostsError(str(error)) from error
+
+
+def _added_packages(job: HostJob, environment: Environment) -> Path | None:
+    if not job.packages:
+        return None
+    try:
+        return ensure(with_packages(environment, job.packages)).prefix / ADDED_PACKAGES
+    except BuildError as error:
+        said = [line for line in str(error).splitlines() if line.startswith("ERROR")] or [error]
+        raise HostsError(
+            f"{', '.join(job.packages)} could not be added to the stand-in: {said[-1]}"
+        ) from error
 
 
 def _start(
@@ -155,6 +169,10 @@ def _host(
     layout: Layout, host: str, environment: Environment, image_variables: dict[str, str]
 ) -> list[str]:
     own = layout.folder / host
+    readable = {MOUNT: environment.prefix, TOOLS: layout.tools}
+    if added := _added_packages(layout.job, environment):
+        readable[_PACKAGES_MOUNT] = added
+        image_variables = image_variables | {"PYTHONPATH": _PACKAGES_MOUNT}
     _write_home(own, image_variables)
     writable = {
         "/tmp": own / "tmp",
@@ -162,7 +180,6 @@ def _host(
         "/etc/environment": own / "home/.ssh/environment",
         **layout.mounts(host),
     }
-    readable = {MOUNT: environment.prefix, TOOLS: layout.tools}
     # bubblewrap would die of SIGTERM and take the host with it, so only the job hears that signal.
     command = ["env", "--ignore-signal=TERM", "nsenter", f"--net={own / 'net'}"]
     command += [str(environment.bin / "bwrap"), "--die-with-parent", "--hostname", host]

@@ -3,13 +3,11 @@
 import json
 from dataclasses import replace
 
+from seatrial.aws.launchers import STAND_IN
 from seatrial.offline.environments import Recipe
 from seatrial.offline.environments.training import MOUNT, PYTORCH, RECIPES
 from seatrial.offline.hosts.job import HostJob, HostsError
 from seatrial.offline.hosts.layout import TOOLS
-
-CHOICE = "SEATRIAL_STAND_IN"
-"""The variable by which a case names its environment."""
 
 MARK = {"SEATRIAL_ON_STAND_IN": "1"}
 """Tells a script that it does not run in the image."""
@@ -19,6 +17,7 @@ VARIABLES = {
     "PATH": f"{TOOLS}:{MOUNT}/bin:/usr/sbin:/usr/bin:/bin",
     "LANG": "C.UTF-8",
     "PYTHONUNBUFFERED": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     # Many ranks share a few cores, so none may start a thread for each core.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -41,12 +40,10 @@ _CHAINER_TO_MPI = {
 
 
 def recipe_for(job: HostJob) -> Recipe:
-    if chosen := job.environment.get(CHOICE):
+    if chosen := job.environment.get(STAND_IN):
         if chosen not in RECIPES:
-            raise HostsError(f'{CHOICE} is "{chosen}". Use one of: {", ".join(RECIPES)}.')
+            raise HostsError(f'{STAND_IN} is "{chosen}". Use one of: {", ".join(RECIPES)}.')
         return RECIPES[chosen]
-    if job.suite == "horovod":
-        return RECIPES["horovod"]
     return RECIPES.get(job.framework or "", PYTORCH)
 
 

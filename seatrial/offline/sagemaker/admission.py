@@ -9,6 +9,7 @@ from seatrial.offline.emulator.process import Emulator
 from seatrial.offline.sagemaker import errors
 from seatrial.offline.sagemaker.job import requested_instances
 from seatrial.offline.sagemaker.locations import ImageAddress, bucket_and_key, image_address
+from seatrial.offline.variables import ACCOUNT
 
 
 def admit(emulator: Emulator, region: str, request: Mapping[str, Any]) -> None:
@@ -18,7 +19,9 @@ def admit(emulator: Emulator, region: str, request: Mapping[str, Any]) -> None:
         raise _invalid("AlgorithmSpecification.TrainingImage is required.")
     if "" in requested_instances(request):
         raise _invalid("ResourceConfig must name an instance type.")
-    _check_present(emulator, _regional_image(image, region))
+    address = _regional_image(image, region)
+    if address.account == ACCOUNT:  # AWS's own images are taken on trust: a stand-in runs anyway
+        _check_present(emulator, address)
     for rule in request.get("DebugRuleConfigurations", ()):
         _regional_image(rule["RuleEvaluatorImage"], region)
     s3 = emulator.client("s3", region)

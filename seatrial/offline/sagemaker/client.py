@@ -7,6 +7,7 @@ from seatrial.offline.sagemaker import errors
 from seatrial.offline.sagemaker.description import describe, summarize
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.paging import Paginating, page
+from seatrial.offline.sagemaker.pipeline import Pipeline
 from seatrial.offline.sagemaker.pipeline_api import PipelineApi, Response
 from seatrial.offline.sagemaker.region import Region
 
@@ -60,13 +61,29 @@ class Client(PipelineApi, Paginating):
         return page("ListTrainingJobs", "TrainingJobSummaries", found, request)
 
     def list_tags(self, **request: Any) -> Response:
-        self.region.receive("ListTags")
+        return {"Tags": list(self._tagged("ListTags", request).request.get("Tags", ()))}
+
+    def add_tags(self, **request: Any) -> Response:
+        resource = self._tagged("AddTags", request)
+        tags = {tag["Key"]: tag for tag in [*resource.request.get("Tags", ()), *request["Tags"]]}
+        resource.request = {**resource.request, "Tags": list(tags.values())}
+        return {"Tags": request["Tags"]}
+
+    def delete_tags(self, **request: Any) -> Response:
+        resource = self._tagged("DeleteTags", request)
+        tags = resource.request.get("Tags", ())
+        kept = [tag for tag in tags if tag["Key"] not in request["TagKeys"]]
+        resource.request = {**resource.request, "Tags": kept}
+        return {}
+
+    def _tagged(self, operation: str, request: Response) -> TrainingJob | Pipeline:
+        self.region.receive(operation)
         arn = request["ResourceArn"]
         name = arn.rpartition("/")[2]
         for resource in (self.region.jobs.get(name), self.pipelines.get(name)):
             if resource is not None and resource.arn == arn:
-                return {"Tags": list(resource.request.get("Tags", ()))}
-        raise errors.invalid("ListTags", "Requested resource not found.")
+                return resource
+        raise errors.invalid(operation, "Requested resource not found.")
 
     def _job(self, operation: str, request: Response) -> TrainingJob:
         self.region.receive(operation)

@@ -34,8 +34,9 @@ class Definition:
                 if parameter["Type"] not in _PARAMETER_TYPES:
                     raise ValueError(f"Unknown parameter type {parameter['Type']!r}.")
             known = [*EXECUTION_VARIABLES, *(f"Parameters.{name}" for name in self._parameters)]
-            for arguments in self.steps.values():
+            for name, arguments in self.steps.items():
                 resolve(arguments, dict.fromkeys(known, ""))
+                known += step_properties(name)
         except (KeyError, TypeError) as fault:
             raise ValueError(f"A field is missing or has the wrong type: {fault}") from fault
 
@@ -51,6 +52,11 @@ class Definition:
                 raise ValueError(f"Parameter {name} has no default and was given no value.")
             bound[f"Parameters.{name}"] = _PARAMETER_TYPES[parameter["Type"]](value)
         return bound
+
+
+def step_properties(step: str) -> tuple[str, str]:
+    """What later steps can refer to: the name of the step's job, and its model."""
+    return f"Steps.{step}.TrainingJobName", f"Steps.{step}.ModelArtifacts.S3ModelArtifacts"
 
 
 def resolve(node: Any, variables: Mapping[str, Any]) -> Any:

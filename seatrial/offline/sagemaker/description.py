@@ -1,5 +1,6 @@
 """A job as DescribeTrainingJob and ListTrainingJobs show it."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from math import ceil
 from typing import Any
@@ -7,6 +8,11 @@ from typing import Any
 from seatrial.offline.sagemaker.job import TrainingJob
 
 _NOT_ECHOED = frozenset({"Tags", "SessionChainingConfig"})
+_OFF_BY_DEFAULT = (
+    "EnableNetworkIsolation",
+    "EnableInterContainerTrafficEncryption",
+    "EnableManagedSpotTraining",
+)
 _SUMMARY = (
     "TrainingJobName",
     "TrainingJobArn",
@@ -48,12 +54,15 @@ def describe(job: TrainingJob) -> dict[str, Any]:
         SecondaryStatusTransitions=_transitions(job),
         CreationTime=moment(job.created_at),
         LastModifiedTime=moment(job.transitions[-1][1]),
+        **_with_defaults(job.request),
         **_billing(job),
         **_debugger(job),
     )
     if job.failure_reason:
         description["FailureReason"] = job.failure_reason
-    if job.status == "Completed":
+    if job.final_metrics:
+        description["FinalMetricDataList"] = job.final_metrics
+    if job.status == "Completed" or (job.trained and not job.live):
         description["ModelArtifacts"] = {"S3ModelArtifacts": archive_uri(job, "model")}
     if job.started_at is not None and "InstancePreferences" in job.request["ResourceConfig"]:
         description["ResourceConfig"] = job.request["ResourceConfig"] | {
@@ -66,6 +75,17 @@ def describe(job: TrainingJob) -> dict[str, Any]:
 def summarize(job: TrainingJob) -> dict[str, Any]:
     description = describe(job)
     return {key: description[key] for key in _SUMMARY if key in description}
+
+
+def _with_defaults(request: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that SageMaker shows although they were not sent. The SDKs rely on some."""
+    shown = {name: request.get(name, False) for name in _OFF_BY_DEFAULT}
+    shown["OutputDataConfig"] = {"KmsKeyId": "", **request["OutputDataConfig"]}
+    if rules := request.get("DebugRuleConfigurations"):
+        shown["DebugRuleConfigurations"] = [{"VolumeSizeInGB": 0, **rule} for rule in rules]
+    if profiler := request.get("ProfilerConfig"):
+        shown["ProfilerConfig"] = {"ProfilingIntervalInMilliseconds": 500, **profiler}
+    return shown
 
 
 def _transitions(job: TrainingJob) -> list[dict[str, Any]]:

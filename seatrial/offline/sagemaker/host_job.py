@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from seatrial.aws.launchers import STAND_IN_PACKAGES
 from seatrial.domain.instances import devices
+from seatrial.offline.environments.training import RECIPES
 from seatrial.offline.hosts.job import Channel, HostJob
 from seatrial.offline.sagemaker.job import TrainingJob
 
@@ -23,10 +25,10 @@ def host_job(job: TrainingJob, folder: Path) -> HostJob:
         name=job.name,
         instance_type=job.instance_type,
         instance_count=job.instance_count,
-        framework=environment.get("SEATRIAL_IMAGE_FRAMEWORK", HostJob.framework),
+        framework=environment.get("SEATRIAL_IMAGE_FRAMEWORK") or _framework(algorithm),
         version=environment.get("SEATRIAL_IMAGE_VERSION"),
         accelerator=environment.get("SEATRIAL_IMAGE_ACCELERATOR"),
-        suite=environment.get("SEATRIAL_CASE", "").partition("/")[0] or None,
+        packages=tuple(environment.get(STAND_IN_PACKAGES, "").split()),
         devices_per_host=devices(job.instance_type, cpu_stands_in=True),
         hyperparameters=request.get("HyperParameters", {}),
         environment=environment,
@@ -37,6 +39,12 @@ def host_job(job: TrainingJob, folder: Path) -> HostJob:
         checkpoint_path=checkpoints.get("LocalPath", HostJob.checkpoint_path),
         region=job.region,
     )
+
+
+def _framework(algorithm: Mapping[str, Any]) -> str | None:
+    """The framework in the image's name, for a job that did not come through the gate."""
+    repository = algorithm.get("TrainingImage", "").partition("/")[2].partition(":")[0]
+    return next((name for name in RECIPES if name in repository), HostJob.framework)
 
 
 def _channel(channel: Mapping[str, Any], algorithm: Mapping[str, Any], parent: Path) -> Channel:

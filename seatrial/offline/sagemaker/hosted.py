@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from threading import Event, Semaphore, Thread
 from typing import Any
@@ -21,7 +22,9 @@ from seatrial.offline.sagemaker.errors import message_of
 from seatrial.offline.sagemaker.host_job import host_job
 from seatrial.offline.sagemaker.job import PULL_ERROR, TrainingJob
 from seatrial.offline.sagemaker.logs import LogWriter
+from seatrial.offline.sagemaker.metrics import Metrics
 from seatrial.offline.sagemaker.permissions import Permissions
+from seatrial.offline.sagemaker.requirements import required_packages
 
 _POLL_SECONDS = 0.2
 _LOG_FLUSH_SECONDS = 2
@@ -125,6 +128,8 @@ class _Worker(Thread):
         job = self._with_network(host_job(self._job, self._folder))
         with _failing_as("Data download failed"):
             self._download(job)
+            required = required_packages(job, partial(storage.read, self._client("s3")))
+            job = replace(job, packages=(*job.packages, *required))
         with self._slot(job), _failing_as("Log delivery failed"):
             result = self._train(job)
         with _failing_as("Artifact upload failed"):
@@ -186,7 +191,13 @@ class _Worker(Thread):
         log = LogWriter(self._client("logs"), job.name)
         folder = self._folder / "hosts"
         folder.mkdir(parents=True)
-        running = self._machine.hosts.start(job, folder, log.write)
+        metrics = Metrics(self._job.request)
+
+        def on_log(host: str, line: str) -> None:
+            log.write(host, line)
+            metrics.read(line)
+
+        running = self._machine.hosts.start(job, folder, on_log)
         try:
             with self._machine.model_lock():
                 self._job.train()
@@ -204,6 +215,7 @@ class _Worker(Thread):
         while result is None:
             result = running.wait()
         log.flush()
+        self._job.final_metrics = metrics.final
         return result
 
     def _upload(self, job: HostJob, result: JobResult) -> None:

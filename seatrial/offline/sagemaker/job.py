@@ -52,6 +52,7 @@ class TrainingJob:
         self.status = "InProgress"
         self.transitions = [("Starting", timeline.now)]
         self.failure_reason = ""
+        self.final_metrics: list[dict[str, Any]] = []
         self.created_at = timeline.now
         self.started_at: float | None = None
         self.ended_at: float | None = None

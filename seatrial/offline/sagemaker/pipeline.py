@@ -7,7 +7,13 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from seatrial.offline.sagemaker.definition import EXECUTION_VARIABLES, Definition, resolve
+from seatrial.offline.sagemaker.definition import (
+    EXECUTION_VARIABLES,
+    Definition,
+    resolve,
+    step_properties,
+)
+from seatrial.offline.sagemaker.description import archive_uri
 from seatrial.offline.sagemaker.errors import message_of
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.region import Region
@@ -24,6 +30,7 @@ class Pipeline:
     definition: Definition
     created_at: float
     executions: dict[str, "Execution"] = field(default_factory=dict)  # by request token
+    version: int = 1
 
     @property
     def name(self) -> str:
@@ -53,6 +60,7 @@ class Execution:
         self._region = region
         self.pipeline = pipeline
         self.request = request
+        self._definition = pipeline.definition  # an update changes only later executions
         self.id = _letters(f"{pipeline.arn}/{serial}", 12)
         self.arn = f"{pipeline.arn}/execution/{self.id}"
         self.status = "Executing"
@@ -80,7 +88,7 @@ class Execution:
         self.changed_at = self._region.timeline.now
 
     def _next_step(self) -> None:
-        names = list(self.pipeline.definition.steps)
+        names = list(self._definition.steps)
         if len(self.steps) == len(names):
             self._become("Succeeded")
         elif self.status == "Stopping":
@@ -112,7 +120,7 @@ class Execution:
         )
 
     def _job_request(self, step: Step) -> dict[str, Any]:
-        request = resolve(self.pipeline.definition.steps[step.name], self._variables)
+        request = resolve(self._definition.steps[step.name], self._variables)
         suffix = _letters(f"{self.arn}/{step.name}", 10)
         if prefix := request.get("TrainingJobName"):
             suffix = f"{self.id}-{suffix}"
@@ -139,6 +147,10 @@ class Execution:
 
     def _ended(self, job: TrainingJob) -> None:
         if job.status == "Completed":
+            properties = step_properties(self.steps[-1].name)
+            self._variables.update(
+                zip(properties, (job.name, archive_uri(job, "model")), strict=True)
+            )
             self._end_step("Succeeded")
         elif self.status == "Stopping":
             self._end_step("Stopped")

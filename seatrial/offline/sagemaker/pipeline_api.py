@@ -32,14 +32,18 @@ class PipelineApi:
                     f"Pipeline with name ({name}) already exists.",
                 )
             return {"PipelineArn": existing.arn}
-        try:
-            definition = Definition(request.get("PipelineDefinition", ""))
-        except ValueError as fault:
-            message = f"Unable to parse pipeline definition. {fault}"
-            raise errors.invalid(operation, message) from fault
+        definition = _definition(operation, request)
         arn = self.region.arn(f"pipeline/{name}")
         self.pipelines[name] = Pipeline(arn, request, definition, self.region.timeline.now)
         return {"PipelineArn": arn}
+
+    def update_pipeline(self, **request: Any) -> Response:
+        pipeline = self._pipeline("UpdatePipeline", request)
+        updated = {**pipeline.request, **request, "PipelineName": pipeline.name}
+        pipeline.definition = _definition("UpdatePipeline", updated)
+        pipeline.request = updated
+        pipeline.version += 1
+        return {"PipelineArn": pipeline.arn, "PipelineVersionId": pipeline.version}
 
     def describe_pipeline(self, **request: Any) -> Response:
         pipeline = self._pipeline("DescribePipeline", request)
@@ -121,8 +125,16 @@ class PipelineApi:
         return found
 
 
+def _definition(operation: str, request: Response) -> Definition:
+    try:
+        return Definition(request.get("PipelineDefinition", ""))
+    except ValueError as fault:
+        raise errors.invalid(operation, f"Unable to parse pipeline definition. {fault}") from fault
+
+
 def _summary(pipeline: Pipeline) -> Response:
     return {
+        "PipelineDescription": pipeline.request.get("PipelineDescription", ""),
         "PipelineArn": pipeline.arn,
         "PipelineName": pipeline.name,
         "RoleArn": pipeline.request["RoleArn"],

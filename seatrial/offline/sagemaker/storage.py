@@ -23,6 +23,11 @@ def download_prefix(s3: Any, uri: str, folder: Path) -> None:
                 copyfileobj(s3.get_object(Bucket=bucket, Key=key)["Body"], file)
 
 
+def read(s3: Any, uri: str) -> bytes:
+    bucket, key = bucket_and_key(uri)
+    return bytes(s3.get_object(Bucket=bucket, Key=key)["Body"].read())
+
+
 def upload_file(s3: Any, path: Path, uri: str) -> None:
     bucket, key = bucket_and_key(uri)
     with path.open("rb") as file:

@@ -12,6 +12,7 @@ from botocore.response import StreamingBody
 from seatrial.aws.artifacts import S3Artifacts
 from seatrial.aws.evidence import JobEvidence
 from seatrial.aws.names import JOB_LOG_GROUP
+from seatrial.domain.case import Channel
 from seatrial.domain.errors import Refused, Unavailable
 from seatrial.domain.job import Job
 from seatrial.domain.settings import package_prefix
@@ -201,3 +202,32 @@ def test_logs_go_on_past_an_empty_page_and_are_fetched_only_as_needed():
     lines = evidence_from(get_paginator=lambda _: streams, get_log_events=get_log_events).logs()
     assert (next(lines), asked) == ("a", [None])
     assert list(lines) == ["b", "c"]
+
+
+@pytest.mark.emulator
+def test_data_in_one_place_is_copied_to_a_region_and_kept_up_to_date(emulator, monkeypatch):
+    on_s3, source = OnS3(emulator), unique("data")
+    home, away = on_s3.s3(HOME), on_s3.s3(AWAY)
+    home.create_bucket(Bucket=source, CreateBucketConfiguration={"LocationConstraint": HOME})
+    uri = f"s3://{source}/sets/train"
+
+    def copy():
+        on_s3.artifacts.copy_data(uri, AWAY)
+        copied = on_s3.resources[AWAY].channel_uri(Channel(copied_from=uri))
+        bucket, _, prefix = copied.removeprefix("s3://").partition("/")
+        keys = [e["Key"] for e in away.list_objects_v2(Bucket=bucket, Prefix=prefix)["Contents"]]
+        read = partial(away.get_object, Bucket=bucket)
+        return {key.removeprefix(prefix): read(Key=key)["Body"].read() for key in keys}
+
+    with pytest.raises(Refused, match="there is no data at"):
+        copy()
+    for key, body in {"train/a b": b"1", "train/c/d": b"2", "other": b"3"}.items():
+        home.put_object(Bucket=source, Key=f"sets/{key}", Body=body)
+    with monkeypatch.context() as hurried:
+        hurried.setattr("seatrial.aws.data_copies._SECONDS", -1)
+        with pytest.raises(Unavailable, match="2 objects are left"):
+            copy()
+    assert copy() == {"/a b": b"1", "/c/d": b"2"}
+    home.put_object(Bucket=source, Key="sets/train/a b", Body=b"9")
+    home.delete_object(Bucket=source, Key="sets/train/c/d")
+    assert copy() == {"/a b": b"9"}

@@ -205,6 +205,12 @@ def denials(emulator, name):
     return recorded == ["dynamodb:ListTables"]
 
 
+def default_key(emulator, name):
+    s3 = emulator.client("s3", "us-east-1")
+    s3.create_bucket(Bucket=name)
+    return not refusal(lambda: s3.put_object(Bucket=name, Key="a", ServerSideEncryption="aws:kms"))
+
+
 PROBES = {
     probe.__name__.replace("_", "-"): probe
     for probe in (
@@ -217,6 +223,7 @@ PROBES = {
         descriptions,
         blob_addresses,
         layers,
+        default_key,
         log_streams,
         secure_transport,
         machine_roles,

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from seatrial.aws.job_request import job_arguments
-from seatrial.config.hyperparameters import why_refused
+from seatrial.config.hyperparameters import why_altered, why_refused
 from seatrial.domain.case import Case
 from seatrial.offline.environments import Recipe, ensure
 from tests.unit.planning.builders import request_of
@@ -34,9 +34,9 @@ TRIED = [
 ACCEPTED = {
     f"h{number:03}": value
     for number, value in enumerate(TRIED)
-    if not why_refused("h", value, PLAIN)
+    if not (why_refused("h", value, PLAIN) or why_altered("h", value, PLAIN))
 }
-REFUSED = {"spaced": "a b", "substituted": "$(echo${IFS}x)"}
+REFUSED = {"spaced": "a b", "substituted": "$(echo${IFS}x)", "xs": [1, 2], "ys": {"a": 1}}
 
 
 @pytest.fixture(scope="module", params=["5.1.1", "5.1.4"], ids=["with a shell", "without"])
@@ -91,10 +91,11 @@ def test_accepted_values_arrive_as_written_and_keep_their_types(trained, launche
     assert repr(trained[launcher]["values"]) == repr(ACCEPTED)
 
 
-def test_refused_values_depend_on_the_toolkits_version(trained, version):
-    assert all(why_refused(name, value, PLAIN) for name, value in REFUSED.items())
+def test_other_values_depend_on_the_toolkits_version(trained, version):
+    assert all(why_altered(name, value, PLAIN) for name, value in REFUSED.items())
     arrived = {
-        "5.1.1": ["--spaced", "a", "b", "--substituted", "x"],
-        "5.1.4": ["--spaced", "a b", "--substituted", "$(echo${IFS}x)"],
+        "5.1.1": ["--spaced", "a", "b", "--substituted", "x", "--xs", "[1,", "2]"],
+        "5.1.4": ["--spaced", "a b", "--substituted", "$(echo${IFS}x)", "--xs", "[1, 2]"],
     }
-    assert script_arguments(trained["refused"]) == arrived[version]
+    assert script_arguments(trained["refused"]) == [*arrived[version], "--ys", "a=1"]
+    assert trained["refused"]["values"] == REFUSED

@@ -1,19 +1,23 @@
-"""What would not arrive as written is refused, with the reason."""
+"""What would not arrive as written is refused, or sent as the SDK sends it with a warning."""
 
 import pytest
 
-from tests.unit.planning.builders import case_of, refusal, suite_text
+from seatrial.aws.launchers import hyperparameters
+from tests.unit.planning.builders import (
+    case_of,
+    plan_of,
+    refusal,
+    request_of,
+    suite_text,
+    write_project,
+)
 
 
 @pytest.mark.parametrize(
     ("launcher", "name", "value", "reason"),
     [
-        ("process", "a", "two words", "has a space, and AWS's toolkit hands it to a shell"),
-        ("mpi", "a", "$(id)", "has the character '$'"),
-        ("torch_distributed", "a", 'b"c', "has the character '\"'"),
-        ("chainer", "a", "", "is empty"),
-        ("process", "a", None, "is empty"),
-        ("process", "a", [1, 2], "is a list or a mapping"),
+        ("mpi", "a", "$(id)", "has the character '$', and AWS's toolkit hands it to a shell"),
+        ("process", "a", ["b", "c; d"], "has the character ';'"),
         ("mpi", "a", ":", "is a lone colon"),
         ("process", "--a", 1, "needs a name of letters"),
         ("process", "a", "x" * 2500, "is too long"),
@@ -30,6 +34,25 @@ from tests.unit.planning.builders import case_of, refusal, suite_text
 def test_refused(tmp_path, launcher, name, value, reason):
     suite = suite_text({"hyperparameters": {name: value}, "launcher": launcher})
     assert refusal(tmp_path, suite).startswith(f'ours.yaml:7: hyperparameter "{name}" {reason}')
+
+
+@pytest.mark.parametrize(
+    ("value", "sent", "warning"),
+    [
+        ("two words", '"two words"', "has a space, at which AWS's toolkit up to 5.1.2 splits it"),
+        ([1, "b"], '[1, "b"]', "is a list"),
+        ({"b": {"c": True}}, '{"b": {"c": true}}', "is a mapping"),
+        ('b"c', r'"b\"c"', "has a '\"'"),
+        ("", '""', "is empty"),
+        (None, "null", "is empty"),
+    ],
+)
+def test_sent_with_a_warning(tmp_path, value, sent, warning):
+    assert hyperparameters(request_of(tmp_path, hyperparameters={"a": value}))["a"] == sent
+    [said] = plan_of(
+        write_project(tmp_path, suite_text({"hyperparameters": {"a": value}}))
+    ).warnings
+    assert said.startswith(f'ours/one: the hyperparameter "a" {warning}')
 
 
 def test_the_toolkits_own_options_may_have_spaces(tmp_path):

@@ -10,7 +10,7 @@ from typing import Any
 
 from ministack import app
 
-from . import Json, functions, permissions, registry
+from . import Json, functions, permissions, registry, storage
 
 PATCHES: dict[str, Callable[[], None]] = {
     "error-types": functions.report_error_types,
@@ -22,6 +22,7 @@ PATCHES: dict[str, Callable[[], None]] = {
     "descriptions": registry.describe_as_ecr_does,
     "blob-addresses": registry.serve_blobs_locally,
     "layers": registry.keep_uploaded_layers,
+    "default-key": storage.add_default_key,
     "secure-transport": permissions.trust_loopback,
     "machine-roles": permissions.enforce_machine_roles,
     "log-streams": permissions.name_log_streams,

@@ -66,10 +66,9 @@ def test_links_are_never_followed_out_of_a_host(tmp_path, data):
 @pytest.mark.parametrize(
     ("fields", "name"),
     [
-        ({"framework": "xgboost", "suite": "pipelines"}, "xgboost"),
+        ({"framework": "xgboost"}, "xgboost"),
         ({"framework": None}, "pytorch"),
-        ({"framework": "pytorch", "suite": "horovod"}, "horovod"),
-        ({"suite": "horovod", "environment": {"SEATRIAL_STAND_IN": "torch-xla"}}, "torch-xla"),
+        ({"framework": "pytorch", "environment": {"SEATRIAL_STAND_IN": "horovod"}}, "horovod"),
     ],
 )
 def test_the_stand_in_follows_the_case_and_then_the_image(fields, name):

@@ -1,0 +1,52 @@
+"""Recognizes a job that failed for what the offline mode lacks, which says nothing of the image."""
+
+import re
+
+from seatrial.domain.case import Case
+from seatrial.domain.job import Job
+from seatrial.domain.verdict import RanOn
+from seatrial.evidence.ending import failed_unexpectedly
+
+_NO_MODULE = re.compile(r"No module named '?([\w.]+)")
+# An import from one of the stand-in's libraries, which may be of another version than the image's.
+_NO_NAME = re.compile(r"cannot import name .*/opt/conda/")
+_NO_ACCELERATOR = re.compile(
+    r"not compiled with CUDA|doesn't have NCCL built in|no GPUs found|[Nn]o NVIDIA driver"
+    r"|No CUDA GPUs are available|has no attribute '_cuda_\w+'|libcuda\.so|libnrt\.so"
+)
+_NO_INTERNET = re.compile(
+    r"failure in name resolution|Name or service not known|Network is unreachable"
+    r"|NewConnectionError|Could not resolve host|InstallRequirementsError|Error downloading "
+)
+_OWN_MISTAKE = re.compile(r"\b(Syntax|Indentation|Name)Error\b")
+_OWN_IMAGE = "Run the image itself with --container"
+
+
+def offline_gap(case: Case, job: Job, cause: str, ran_on: RanOn) -> str:
+    """What the job lacked and how to get it, or nothing. `cause` is the one in its logs."""
+    if ran_on is RanOn.AWS:
+        return ""
+    said = cause or job.failure_reason
+    if case.network and (found := _NO_INTERNET.search(f"{said} {job.failure_reason}")):
+        return f"offline a job cannot reach the internet, and this one tried ({found[0].strip()})"
+    if ran_on is not RanOn.SANDBOX:
+        return ""
+    if found := _NO_MODULE.search(said):
+        return (
+            f"the stand-in environment has no module {found[1]}, and the image was not run. "
+            f"{_OWN_IMAGE}, or give the case `stand_in: {{packages: [NAME]}}`"
+        )
+    if _NO_NAME.search(said):
+        return (
+            f"the stand-in's library may differ from the image's: {said}. {_OWN_IMAGE}, "
+            "or name a version in `stand_in: {packages: [NAME==VERSION]}`"
+        )
+    if case.accelerator != "cpu" and _NO_ACCELERATOR.search(said):
+        return f"the stand-in has no accelerator: {said}. {_OWN_IMAGE}, or run the case on AWS"
+    unexplained = failed_unexpectedly(case, job) and not _OWN_MISTAKE.search(said)
+    if case.stand_in == "torch-xla" and unexplained:
+        return (
+            f"the job failed on a CPU's torch-xla, whose collectives do nothing: {said}. "
+            "Run the case on AWS"
+        )
+    return ""
