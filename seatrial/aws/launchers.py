@@ -14,7 +14,7 @@ DRIVERS_CHANNEL = "sm_drivers"
 STAND_IN = "SEATRIAL_STAND_IN"
 STAND_IN_PACKAGES = "SEATRIAL_STAND_IN_PACKAGES"
 
-_SOURCE_ARCHIVE = f"/opt/ml/input/data/{CODE_CHANNEL}/sourcedir.tar.gz"
+SOURCE_ARCHIVE = f"/opt/ml/input/data/{CODE_CHANNEL}/sourcedir.tar.gz"
 _TRAIN_SCRIPT = f"/opt/ml/input/data/{DRIVERS_CHANNEL}/sm_train.sh"
 _PROCESSES = "sagemaker_mpi_num_of_processes_per_host"
 
@@ -63,7 +63,7 @@ def _encoded(value: JsonValue, launcher: Launcher) -> str:
 def _script_mode(request: JobRequest) -> dict[str, JsonValue]:
     return {
         "sagemaker_program": request.case.entry_point,
-        "sagemaker_submit_directory": _SOURCE_ARCHIVE,
+        "sagemaker_submit_directory": SOURCE_ARCHIVE,
         "sagemaker_container_log_level": logging.INFO,
         "sagemaker_job_name": request.workload.name,
         "sagemaker_region": request.resources.region,

@@ -51,8 +51,14 @@ class GateClient:
         self.store = DynamoStore(account.client("dynamodb"), names.table)
         self._flags = flags  # those that chose this gate, for the commands that are suggested
 
-    def send(self, command: Command) -> Reply:
+    def send(self, command: Command, *, quiet: bool = False) -> Reply:
         """Prints the reply's warnings. Raises `UsageError` if the gate refuses the command."""
+        reply = self._answer(command)
+        for warning in () if quiet else reply.warnings:
+            warn(warning)
+        return reply
+
+    def _answer(self, command: Command) -> Reply:
         for pause in _PAUSES if isinstance(command, _SAFE_TO_REPEAT) else ():
             with suppress(Unavailable):
                 return self._invoke(command)
@@ -132,8 +138,6 @@ class GateClient:
         reply = Reply.model_validate_json(payload)
         if reply.error:
             raise UsageError(reply.error)
-        for warning in reply.warnings:
-            warn(warning)
         return reply
 
 

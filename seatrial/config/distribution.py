@@ -49,9 +49,7 @@ class DistributionEntry(Entry):
     def _one_launcher(self) -> Self:
         if len(self._launchers) > 1:
             raise ValueError(f"it enables {' and '.join(self._launchers)}. Enable only one.")
-        if self == DistributionEntry():
-            return self
-        if not (self._launchers or self.hyperparameters):
+        if self.model_dump(exclude_defaults=True) and not (self._launchers or self.hyperparameters):
             raise ValueError("it has options, and enables nothing. Add `enabled: true`.")
         return self
 

@@ -38,15 +38,19 @@ class LoadedSuite:
 def load_project(source: Path | Document, *, sdk: bool = False, offline: bool = False) -> Project:
     """The configuration with its suites compiled. `sdk` adds the parts that the SDK makes."""
     document = read_config(source) if isinstance(source, Path) else source
-    config = parse_config(document)
-    if offline and "capacity_wait" not in config.model_fields_set:
-        config = config.model_copy(update={"capacity_wait": _OFFLINE_CAPACITY_WAIT})
+    config = for_offline(parse_config(document)) if offline else parse_config(document)
     archives = Archives()
     catalog = _RuleResolver(document, config, archives).catalog()
     if sdk:
         suites = {name: with_sdk_parts(suite, archives) for name, suite in catalog.suites.items()}
         catalog = Catalog(config=catalog.config, suites=suites)
     return Project(config, catalog, archives)
+
+
+def for_offline(config: Config) -> Config:
+    if "capacity_wait" in config.model_fields_set:
+        return config
+    return config.model_copy(update={"capacity_wait": _OFFLINE_CAPACITY_WAIT})
 
 
 def load_suite(path: Path, *, sdk: bool = False) -> LoadedSuite:

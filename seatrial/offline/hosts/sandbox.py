@@ -102,7 +102,9 @@ def _added_packages(job: HostJob, environment: Environment) -> Path | None:
     try:
         return ensure(with_packages(environment, job.packages)).prefix / ADDED_PACKAGES
     except BuildError as error:
-        said = [line for line in str(error).splitlines() if line.startswith("ERROR")] or [error]
+        said = [line for line in str(error).splitlines() if line.startswith("ERROR")] or [
+            str(error)
+        ]
         raise HostsError(
             f"{', '.join(job.packages)} could not be added to the stand-in: {said[-1]}"
         ) from error

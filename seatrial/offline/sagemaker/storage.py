@@ -15,7 +15,7 @@ def download_prefix(s3: Any, uri: str, folder: Path) -> None:
         for key in (found["Key"] for found in page.get("Contents", ())):
             if key.endswith("/"):
                 continue
-            path = folder / _relative(key, prefix)
+            path = folder / relative_key(key, prefix)
             if not path.resolve().is_relative_to(folder.resolve()):
                 raise HostsError(f"the key of s3://{bucket}/{key} leads out of its channel")
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,7 +41,7 @@ def upload_folder(s3: Any, folder: Path, uri: str) -> None:
             upload_file(s3, path, f"{uri.rstrip('/')}/{path.relative_to(folder)}")
 
 
-def _relative(key: str, prefix: str) -> str:
+def relative_key(key: str, prefix: str) -> str:
     """A key's path below a prefix, which may name a folder or the start of a file name."""
     if key.startswith(f"{prefix}/"):
         return key.removeprefix(f"{prefix}/")

@@ -172,7 +172,7 @@ def test_two_cases_cannot_share_an_id(tmp_path):
         ({"environment": {"A": "x" * 513}}, "7: A: is longer than 512 characters."),
         ({"hyperparameters": {f"h{n}": n for n in range(91)}}, "7: hyperparameters: has more than"),
         ({"channels": {"code": "./code"}}, '7: the channel "code" carries the case\'s scripts.'),
-        ({"channels": {"a": "s3://Data/*"}}, '7: s3: "s3://Data/*" is not an S3 URI.'),
+        ({"channels": {"a": "s3://Data/*"}}, '7: a: "s3://Data/*" is not an S3 URI.'),
         ({"channels": {"a": {"content_type": "x"}}}, '7: a: a channel needs either "path" or "s3"'),
         ({"channels": {"a": "./data"}}, '7: "./data" does not exist'),
         ({"checkpoints": "ckpt"}, '7: checkpoints: "ckpt" is neither true, false nor an absolute'),
@@ -181,7 +181,7 @@ def test_two_cases_cannot_share_an_id(tmp_path):
         ({"pipeline": {"parameters": ["CheckpointS3Uri"]}}, "7: the parameter CheckpointS3Uri has"),
         ({"pipeline": {"output_path": "../x"}}, '7: ".." must be a plain name'),
         ({"pipeline": {"executions": [{"entry_point": "b.py"}]}}, '7: the script "b.py" is not in'),
-        ({"pipeline": {"executions": [{"hyperparameters": {"a": "b c"}}]}}, '7: hyperparameter "a'),
+        ({"pipeline": {"executions": [{"hyperparameters": {"a": "b;c"}}]}}, '7: hyperparameter "a'),
     ],
 )
 def test_a_bad_case_gets_file_line_and_cause(tmp_path, keys, message):

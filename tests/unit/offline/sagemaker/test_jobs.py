@@ -51,7 +51,7 @@ def test_a_description_has_the_shape_of_the_api_model():
     shape = service_model().operation_model("DescribeTrainingJob").output_shape
     report = ParamValidator().validate(description, shape)
     assert not report.has_errors(), report.generate_report()
-    assert description["DebugRuleConfigurations"] == [rule]
+    assert description["DebugRuleConfigurations"] == [rule | {"VolumeSizeInGB": 0}]
     assert description["DebugRuleEvaluationStatuses"][0]["RuleEvaluationStatus"] == "Stopped"
 
 

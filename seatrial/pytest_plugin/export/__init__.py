@@ -1,0 +1,1 @@
+"""`--seatrial-export FOLDER`: writes the tests' jobs as a suite."""

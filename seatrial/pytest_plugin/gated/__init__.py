@@ -1,0 +1,1 @@
+"""`--seatrial IMAGE`: runs the tests' jobs through the gate."""

@@ -1,0 +1,119 @@
+"""A test's job: the one in the model that the test sees, and the run that stands behind it."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from seatrial.domain.attempt import SHORTAGES, Outcome
+from seatrial.domain.verdict import Verdict
+from seatrial.offline.sagemaker.job import TrainingJob
+from seatrial.pytest_plugin.gated.run import GateRun
+from seatrial.pytest_plugin.translation.settings import own_timeout
+from seatrial.pytest_plugin.translation.translator import Translation
+from seatrial.report.wording import route
+
+# What the real job says of how it went. All else in a description is as the test asked for it.
+_REAL_FIELDS = (
+    "BillableTimeInSeconds",
+    "FinalMetricDataList",
+    "LastModifiedTime",
+    "SecondaryStatus",
+    "SecondaryStatusTransitions",
+    "TrainingEndTime",
+    "TrainingStartTime",
+    "TrainingTimeInSeconds",
+)
+_LACKS = {*SHORTAGES, Outcome.QUOTA_BUSY, Outcome.QUOTA_TOO_SMALL, Outcome.NOT_OFFERED}
+_NO_ACCESS = re.compile(r"AccessDenied|NoSuchBucket|NoSuchKey|\(40[34]\) when calling")
+
+
+@dataclass(eq=False)
+class GatedJob:
+    seen: TrainingJob
+    test_id: str
+    translation: Translation | None = None
+    run: GateRun | None = None
+    problem: str = ""  # why the job says nothing of the image
+    is_shortage: bool = False
+    end_was_seen: bool = False  # by a test
+
+    @property
+    def is_going(self) -> bool:
+        return bool(self.run and self.run.is_alive())
+
+    @property
+    def has_started(self) -> bool:
+        return bool(self.run and self.run.attempt)
+
+    @property
+    def met_shortage(self) -> bool:
+        attempts = self.run.case.attempts if self.run and self.run.case else ()
+        return any(each.outcome in _LACKS for each in attempts)
+
+    @property
+    def overran(self) -> bool:
+        return self.real_fields.get("SecondaryStatus") == "MaxRuntimeExceeded"
+
+    @property
+    def real_fields(self) -> dict[str, Any]:
+        real = self.run.description if self.run and not (self.seen.live or self.problem) else {}
+        return {name: real[name] for name in _REAL_FIELDS if name in real}
+
+    def cancel(self) -> None:
+        if self.run:
+            self.run.cancelling.set()
+
+    def give_up(self, problem: str, *, is_shortage: bool = False) -> None:
+        self.problem, self.is_shortage = problem, is_shortage
+        self.seen.fail(f"{'CapacityError: ' * is_shortage}Seatrial is inconclusive: {problem}")
+
+    def update(self) -> None:
+        """Brings the job that the test sees up to date with the run."""
+        run, seen = self.run, self.seen
+        if not (run and seen.live):
+            return
+        ended = not run.is_alive()
+        if run.attempt and not seen.trained and seen.status == "InProgress":
+            # Not `train`, which would start a runtime limit beside that of the real job.
+            seen.transitions.append(("Training", seen.timeline.now))
+        if not ended:
+            return
+        status, reason = (
+            run.description.get(k, "") for k in ("TrainingJobStatus", "FailureReason")
+        )
+        if run.problem:
+            self.give_up(run.problem, is_shortage=self.met_shortage and not self.has_started)
+        elif status == "Completed":
+            seen.complete()
+        elif status == "Failed" and self._lacked_access(reason):
+            self.give_up(f"the gate's job cannot use the test's own places in S3: {self.cause}")
+        elif status == "Failed":
+            seen.fail(reason)
+        elif status and not own_timeout(seen.request):
+            # The SDKs only warn of a stopped job, and this limit was not the test's.
+            seen.fail(f"Seatrial: {self.cause}. To allow longer, use --seatrial-timeout")
+        else:
+            seen.halt()
+
+    @property
+    def cause(self) -> str:
+        return self.run.case.reason if self.run and self.run.case else ""
+
+    def _lacked_access(self, failure_reason: str) -> bool:
+        notes = self.translation.notes if self.translation else ()
+        names_s3 = any("names a place in S3" in note for note in notes)
+        return names_s3 and bool(_NO_ACCESS.search(f"{self.cause} {failure_reason}"))
+
+    def lines(self) -> list[str]:
+        """What happened to the job, for the session's summary."""
+        run = self.run
+        case = run.case if run else None
+        went = [route(case.attempts) if case else "", f"run {run.run_id}" if run else ""]
+        state = "inconclusive" if self.problem else self.seen.status.lower()
+        if run and run.cancelling.is_set() and not (run.description or self.problem):
+            state, went[0] = "cancelled", ""
+        head = "  ".join(filter(None, [self.test_id, state, *went]))
+        failed = case and case.verdict is Verdict.FAILED and self.seen.status != "Completed"
+        details = [self.problem or (self.cause if failed else ""), run.may_go_on if run else ""]
+        details += self.translation.notes if self.translation else ()
+        return [head, *(f"  {detail}" for detail in details if detail)]

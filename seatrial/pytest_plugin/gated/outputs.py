@@ -1,0 +1,34 @@
+"""Copies what a job left in the gate's bucket to where its test expects it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from seatrial.aws.account import Account
+from seatrial.offline.sagemaker.job import TrainingJob
+from seatrial.offline.sagemaker.locations import bucket_and_key
+from seatrial.offline.variables import ACCOUNT
+from seatrial.pytest_plugin.offline.account import create_bucket
+
+
+def copy_outputs(
+    account: Account, region: str, description: Mapping[str, Any], asked: TrainingJob
+) -> None:
+    """`description` is that of the job that ran in `region`, and `asked` is the test's own."""
+    there, here = account.client("s3", region), account.client("s3", asked.region)
+    key = asked.request["OutputDataConfig"].get("KmsKeyId")
+    encryption = {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": key} if key else {}
+    for origin, target in zip(_folders(description), _folders(asked.request), strict=True):
+        (source, prefix), (bucket, folder) = bucket_and_key(origin), bucket_and_key(target)
+        if account.caller.account == ACCOUNT:
+            create_bucket(here, bucket)
+        pages = there.get_paginator("list_objects_v2").paginate(Bucket=source, Prefix=prefix)
+        for name in (each["Key"] for page in pages for each in page.get("Contents", ())):
+            original = {"Bucket": source, "Key": name}
+            copy = folder + name.removeprefix(prefix)
+            here.copy(original, bucket, copy, dict(encryption), SourceClient=there)
+
+
+def _folders(job: Mapping[str, Any]) -> Iterator[str]:
+    yield f"{job['OutputDataConfig']['S3OutputPath'].rstrip('/')}/{job['TrainingJobName']}/output/"
+    if checkpoints := job.get("CheckpointConfig"):
+        yield f"{checkpoints['S3Uri'].rstrip('/')}/"

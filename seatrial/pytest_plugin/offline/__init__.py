@@ -1,0 +1,1 @@
+"""The emulator, with or without a gate, in a process beside pytest."""

@@ -1,0 +1,1 @@
+"""Turns a CreateTrainingJob request into a case."""

@@ -1,0 +1,1 @@
+collect_ignore = ["examples"]  # they are the plugin's input
