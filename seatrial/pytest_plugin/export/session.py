@@ -1,7 +1,9 @@
 """Captures each job, and ends it at once as its test expects, so that the test goes on."""
 
+import gzip
 import inspect
 import os
+import tarfile
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -12,12 +14,15 @@ from seatrial.aws.account import Account
 from seatrial.config.yaml_file import shown
 from seatrial.domain.errors import UsageError
 from seatrial.domain.text import counted, one_line
+from seatrial.offline.sagemaker.description import archive_uri
 from seatrial.offline.sagemaker.job import TrainingJob
+from seatrial.offline.sagemaker.locations import bucket_and_key
 from seatrial.offline.sagemaker.pipeline import EXECUTION_TAG
 from seatrial.offline.variables import ACCOUNT
 from seatrial.planning.project import load_suite
 from seatrial.pytest_plugin.call_site import assertions_in, call_site
 from seatrial.pytest_plugin.export.suite_file import SUITE_FILE, ExportedJob, write_suite
+from seatrial.pytest_plugin.offline.account import create_bucket
 from seatrial.pytest_plugin.service import Service
 from seatrial.pytest_plugin.tracking import Tracker, category_of, set_apart
 from seatrial.pytest_plugin.translation.inputs import NotCarried
@@ -57,7 +62,7 @@ class ExportSession(Tracker[ExportedJob]):
         try:
             s3 = self._account.client("s3", job.region)
             exported.translation = self._translator.translate(job.request, s3, case_id, site)
-            self._require_data(exported.translation)
+            self._require_data(job, exported.translation)
         except NotCarried as error:
             exported.problem = str(error)
         if EXECUTION_TAG in job.tags:
@@ -66,6 +71,7 @@ class ExportSession(Tracker[ExportedJob]):
             )
         self._jobs[job] = exported
         self.track(exported)
+        self._leave_empty_archives(job)
         job.train()
         if site.expects_failure:
             job.fail(_NOT_RUN)
@@ -82,14 +88,23 @@ class ExportSession(Tracker[ExportedJob]):
         self.track(self._jobs[job])
         return {}
 
-    def _require_data(self, translation: Translation) -> None:
+    def _leave_empty_archives(self, job: TrainingJob) -> None:
+        """Lets a test that only looks for them go on to its next job."""
+        s3 = self._account.client("s3", job.region)
+        for part in ("model", "output"):
+            bucket, key = bucket_and_key(archive_uri(job, part))
+            create_bucket(s3, bucket)
+            s3.put_object(Bucket=bucket, Key=key, Body=gzip.compress(bytes(tarfile.RECORDSIZE)))
+
+    def _require_data(self, job: TrainingJob, translation: Translation) -> None:
         """Data that the test did not upload is taken to be in S3 already, if it can be."""
+        channels = repr(job.request.get("InputDataConfig"))
+        if any(f"/{earlier.name}/output" in channels for earlier in self._jobs):
+            raise NotCarried("it reads the output of another job, and cases run apart")
         if translation.large_data:
             uri = translation.large_data[0]
             raise NotCarried(f"{uri} is too large for a suite. Put it in S3 for good")
         for uri in translation.absent_data:
-            if any(f"/{job.name}/" in uri for job in self._jobs):
-                raise NotCarried("it reads the output of another job, and cases run apart")
             if ACCOUNT in uri:
                 raise NotCarried(f"the test uploads nothing to {uri}")
 

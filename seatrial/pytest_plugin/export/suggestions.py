@@ -26,14 +26,18 @@ def suggestion(assertion: Assertion) -> str:
         return f"{key}: [{_pattern(sought)}]"
     if compared := _description_value(node):
         return f"description: {{{compared}}}"
-    part = "output" if "output.tar.gz" in ast.unparse(assertion.function) else "model"
+    part = (
+        "output"
+        if "output.tar" in (code if ".tar" in code else ast.unparse(assertion.function))
+        else "model"
+    )
     if files := [each for each in texts if _FILE.fullmatch(each) and not each.endswith(_ARCHIVES)]:
         name = json.dumps(f"{part}/" + re.sub(r"\{[^}]*\}|%[sd]", "{rank}", files[0]))
         reads_it = re.search(r"==|<|>", code) and files[0].endswith(".json")
         return f"contents: {{{name}: {{KEY: VALUE}}}}" if reads_it else f"files: [{name}]"
     if re.search(r"model_data|model_artifacts|exists|getnames|tar\.gz", code):
         return f"files: [{part}/NAME]"
-    return f"contents: {{{part}/NAME.json: {{KEY: VALUE}}}}, on a file that the script writes"
+    return f"contents: {{{part}/NAME.json: {{KEY: VALUE}}}}, if it is about what the job computes"
 
 
 def _texts(node: ast.AST) -> list[str]:

@@ -108,7 +108,10 @@ class GatedJob:
         """What happened to the job, for the session's summary."""
         run = self.run
         case = run.case if run else None
-        went = [route(case.attempts) if case else "", f"run {run.run_id}" if run else ""]
+        went = [
+            route(case.attempts) if case else "",
+            f"run {run.run_id}" if run and run.run_id else "",
+        ]
         state = "inconclusive" if self.problem else self.seen.status.lower()
         if run and run.cancelling.is_set() and not (run.description or self.problem):
             state, went[0] = "cancelled", ""
@@ -116,4 +119,4 @@ class GatedJob:
         failed = case and case.verdict is Verdict.FAILED and self.seen.status != "Completed"
         details = [self.problem or (self.cause if failed else ""), run.may_go_on if run else ""]
         details += self.translation.notes if self.translation else ()
-        return [head, *(f"  {detail}" for detail in details if detail)]
+        return [head, *(f"  {line}" for detail in details for line in detail.splitlines())]

@@ -139,7 +139,7 @@ class GatedSession(Tracker[GatedJob]):
         self.update()
         jobs = self.jobs_of(item)
         if reason := self._why_inconclusive(item, call, report):
-            set_apart(report, INCONCLUSIVE, inert(reason))
+            set_apart(report, INCONCLUSIVE, inert("; ".join(reason.splitlines())))
         elif report.passed and (hung := next((job for job in jobs if job.overran), None)):
             report.outcome, report.longrepr = "failed", f"Seatrial: {hung.cause}"
         if report.failed and jobs:
