@@ -23,7 +23,7 @@ def session(boto_session):
 @pytest.fixture
 def common(session):
     return {
-        "role": "TrainingRole",
+        "role": "SageMakerRole",
         "sagemaker_session": session,
         "framework_version": "2.3",
         "py_version": "py311",
@@ -114,7 +114,7 @@ def test_horovod(session, scripts, archive):
     )
     estimator = PyTorch(
         entry_point=scripts("horovod/ranks.py"),
-        role="SageMakerRole",
+        role="TrainingRole",
         image_uri=image,
         instance_type="ml.c5.xlarge",
         instance_count=2,
