@@ -61,7 +61,7 @@ def test_toolkit(common, session, scripts, numbers, archive, capsys, scale):
     estimator = PyTorch(
         entry_point=scripts("toolkit/train.py"),
         instance_count=1,
-        hyperparameters=given,
+        hyperparameters=dict(given),
         metric_definitions=[{"Name": "total", "Regex": "total=(.*?);"}],
         tags=[{"Key": "team", "Value": "vision"}],
         **common,
