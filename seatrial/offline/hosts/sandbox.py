@@ -13,7 +13,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Literal
 
-from seatrial.offline.environments import BuildError, Environment, Recipe, ensure
+from seatrial.offline.environments import BuildError, Environment, ensure
 from seatrial.offline.environments.training import ADDED_PACKAGES, MOUNT, with_packages
 from seatrial.offline.hosts import relay, stand_in
 from seatrial.offline.hosts.job import HostJob, HostsError, OnLog, RunningJob
@@ -67,7 +67,7 @@ class SandboxHosts:
             raise HostsError(_NOT_ALLOWED.format(cause=trial.stderr.strip()))
 
     def prepare(self, job: HostJob) -> None:
-        environment = _built(stand_in.recipe_for(job))
+        environment = ensure(stand_in.recipe_for(job))
         _added_packages(job, environment)
         if environment in self._proven:
             return
@@ -81,19 +81,12 @@ class SandboxHosts:
     def start(self, job: HostJob, folder: Path, on_log: OnLog) -> RunningJob:
         recipe = stand_in.recipe_for(job)
         layout = Layout(stand_in.adapted(job, recipe), folder.resolve())
-        return _start(layout, _built(recipe), stand_in.toolkit_variables(recipe), on_log)
+        return _start(layout, ensure(recipe), stand_in.toolkit_variables(recipe), on_log)
 
 
 def _path() -> str:
     """`ip` is in a folder that ordinary users often lack on their PATH."""
     return os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
-
-
-def _built(recipe: Recipe) -> Environment:
-    try:
-        return ensure(recipe)
-    except BuildError as error:
-        raise HostsError(str(error)) from error
 
 
 def _added_packages(job: HostJob, environment: Environment) -> Path | None:
