@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 WITHOUT_FRAMEWORKS := --cache-dir .mypy_cache/scripts --explicit-package-bases \
 	--ignore-missing-imports --allow-subclassing-any --no-warn-return-any --no-warn-unused-configs
 
-.PHONY: setup demo test test-unit test-heavy heavy-containers heavy-rest lint bench chaos gallery generated lock
+.PHONY: setup demo test test-unit test-heavy heavy-containers heavy-rest test-largest lint bench chaos gallery generated lock
 
 setup: .venv/.installed
 
@@ -44,6 +44,9 @@ heavy-containers: setup
 
 heavy-rest: setup
 	$(BIN)/pytest -m heavy $(addprefix --ignore ,$(ALONE) $(CONTAINERS))
+
+test-largest: setup
+	SEATRIAL_LARGEST=1 $(BIN)/pytest --capture=no tests/infrastructure/test_limits.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 # Builds a training image, pushes it to ECR, and waits for Seatrial's verdict.
 # Copy it to .github/workflows/, and set these repository variables:
 #   AWS_ROLE_ARN      a role that trusts GitHub's OIDC provider, may push to the repository,
-#                     and has the gate's managed policy, <name>-ci
+#                     and has the gate's managed policy, <name>-runner
 #   SEATRIAL_PACKAGE  what pip installs: the git URL or the wheel that the gate was deployed from
 name: Training image
 

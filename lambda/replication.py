@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from functools import partial
 from urllib.request import Request, urlopen
 
@@ -60,9 +61,12 @@ def _apply(event: Event, wanted: Replication) -> None:
         upgrading = not held["StackResourceDetail"]["ResourceStatus"].startswith("DELETE")
     if event["RequestType"] == "Delete":
         registry.remove_rules(upgrading=upgrading)
+        if wanted.retention_days:
+            with suppress(Refused):  # What refused the deploy must not hold up its rollback.
+                registry.set_lifecycles(None)
         return
     registry.add_rules(upgrading=upgrading)
     updating = event["RequestType"] == "Update"
     before = _properties(event, "OldResourceProperties") if updating else _properties(event)
     if wanted.retention_days or Replication.model_validate_json(before).retention_days:
-        registry.set_lifecycles()
+        registry.set_lifecycles(wanted.retention_days)

@@ -1,15 +1,11 @@
 """A region's bucket: packages for the jobs, and the evidence that they leave."""
 
-import re
-
 from aws_cdk import Aws, Duration
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
-from seatrial.aws.names import ACCOUNT_CONTEXT
-from seatrial.domain.errors import UsageError
 from seatrial.domain.settings import ISOLATED, NETWORKED, PACKAGES
 
 from .arns import Arns
@@ -19,7 +15,8 @@ from .retention import keep
 
 
 class JobBucket(Construct):
-    def __init__(self, scope: Construct, arns: Arns) -> None:
+    def __init__(self, scope: Construct, arns: Arns, account: str | None) -> None:
+        """CloudFormation adopts a kept bucket only if `account` makes its name plain text."""
         super().__init__(scope, "Bucket")
         config = arns.deployment.config
         own = config.in_region(arns.region)
@@ -28,7 +25,7 @@ class JobBucket(Construct):
         bucket = s3.Bucket(
             self,
             "Default",
-            bucket_name=arns.deployment.names.bucket(_account(self), arns.region),
+            bucket_name=arns.deployment.names.bucket(account or Aws.ACCOUNT_ID, arns.region),
             block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
             object_ownership=s3.ObjectOwnership.BUCKET_OWNER_ENFORCED,
             encryption=s3.BucketEncryption.KMS if key else s3.BucketEncryption.S3_MANAGED,
@@ -46,18 +43,6 @@ class JobBucket(Construct):
         acknowledge(bucket, "S1", "Only the gate's roles write here; CloudTrail can record access.")
         if config.job_role:
             _admit(bucket, config.job_role, arns)
-
-
-def _account(scope: Construct) -> str:
-    """The account's id. CloudFormation adopts a kept bucket only if its name is plain text."""
-    given = scope.node.try_get_context(ACCOUNT_CONTEXT)
-    if given is None:
-        return Aws.ACCOUNT_ID
-    if not re.fullmatch(r"[0-9]{12}", str(given)):
-        raise UsageError(
-            f'the context {ACCOUNT_CONTEXT}: "{given}" is not an account\'s 12 digits.'
-        )
-    return str(given)
 
 
 def _admit(bucket: s3.Bucket, job_role: str, arns: Arns) -> None:

@@ -1,5 +1,7 @@
 """The Region stack, of which each region has one, and the Home stack."""
 
+import re
+
 from aws_cdk import (
     CfnOutput,
     DefaultStackSynthesizer,
@@ -9,6 +11,9 @@ from aws_cdk import (
     Tags,
 )
 from constructs import Construct
+
+from seatrial.aws.names import ACCOUNT_CONTEXT
+from seatrial.domain.errors import UsageError
 
 from .arns import Arns
 from .bucket import JobBucket
@@ -26,9 +31,11 @@ from .triggers import Triggers
 
 
 class _GateStack(Stack):
-    """A stack whose region is fixed, and whose account is whichever it is deployed to."""
+    """A stack whose region is fixed. Without `account`, it can be deployed to any."""
 
-    def __init__(self, scope: Construct, name: str, arns: Arns, description: str) -> None:
+    def __init__(
+        self, scope: Construct, name: str, arns: Arns, description: str, account: str | None = None
+    ) -> None:
         config = arns.deployment.config
         qualifier = config.bootstrap_qualifier
         super().__init__(
@@ -36,7 +43,7 @@ class _GateStack(Stack):
             name,
             stack_name=name,
             description=description,
-            env=Environment(region=arns.region),
+            env=Environment(account=account, region=arns.region),
             synthesizer=DefaultStackSynthesizer(qualifier=qualifier) if qualifier else None,
             permissions_boundary=_boundary(config.permissions_boundary),
             tags=config.tags,
@@ -49,8 +56,11 @@ class _GateStack(Stack):
 class RegionStack(_GateStack):
     def __init__(self, scope: Construct, deployment: Deployment, region: str) -> None:
         arns, name = Arns(deployment, region), deployment.names.region_stack(region)
-        super().__init__(scope, name, arns, "Seatrial: the bucket and roles of one region's jobs")
-        JobBucket(self, arns)
+        # Bound to that account, so that a mistyped id is refused and renames no bucket.
+        account = _stated_account(scope)
+        description = "Seatrial: the bucket and roles of one region's jobs"
+        super().__init__(scope, name, arns, description, account)
+        JobBucket(self, arns, account)
         JobRoles(self, arns)
 
 
@@ -87,6 +97,13 @@ def add_stacks(scope: Construct, deployment: Deployment) -> HomeStack:
     for region in deployment.regions:
         home.add_stack_dependency(RegionStack(scope, deployment, region))
     return home
+
+
+def _stated_account(scope: Construct) -> str | None:
+    given = scope.node.try_get_context(ACCOUNT_CONTEXT)
+    if given is not None and not re.fullmatch(r"[0-9]{12}", str(given)):
+        raise UsageError(f'the context {ACCOUNT_CONTEXT}: "{given}" is not an id of 12 digits.')
+    return None if given is None else str(given)
 
 
 def _boundary(policy: str | None) -> PermissionsBoundary | None:

@@ -6,6 +6,7 @@ from seatrial.config.gate import Config
 from seatrial.config.suite import SuiteFile
 from seatrial.domain.result import Result
 from seatrial.report.plan import PlanReport
+from seatrial.report.selftest import SelftestReport
 from tools.reference import commands_page, keys_page
 from tools.schemas import printed_schema, written_schema
 
@@ -19,6 +20,7 @@ def generated() -> dict[str, str]:
         "seatrial/schemas/suite.json": written_schema(SuiteFile),
         "seatrial/schemas/result.json": printed_schema(Result),
         "seatrial/schemas/plan.json": printed_schema(PlanReport),
+        "seatrial/schemas/selftest.json": printed_schema(SelftestReport),
         "docs/reference/commands.md": commands_page(),
         "docs/reference/keys.md": keys_page(),
     }

@@ -120,7 +120,7 @@ class Account:
                 reason = event.get("ResourceStatusReason", "")
                 if name == stack and status in _BEGINNINGS:
                     break
-                if name != stack and status.endswith("FAILED") and "cancelled" not in reason:
+                if status.endswith("FAILED") and "cancelled" not in reason:
                     first = f"{name}: {reason}"
         return first
 

@@ -8,6 +8,7 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from seatrial.aws.errors import tolerating, translated
@@ -109,10 +110,10 @@ class SharedRegistry:
 
         self._change(without_ours)
 
-    def set_lifecycles(self) -> None:
+    def set_lifecycles(self, days: int | None) -> None:
         """Sets or removes the gate's policy on each replica repository that has no other."""
         with ThreadPoolExecutor(len(self._wanted.regions)) as pool:
-            list(pool.map(self._set_lifecycles_in, self._wanted.regions[1:]))
+            list(pool.map(partial(self._set_lifecycles_in, days), self._wanted.regions[1:]))
 
     def _foreign(self, rules: list[Rule]) -> list[Rule]:
         return [rule for rule in rules if not self._wanted.owns(rule)]
@@ -132,8 +133,8 @@ class SharedRegistry:
             time.sleep(self._wanted.pause)
         raise Unavailable("something else keeps rewriting the registry's replication rules")
 
-    def _set_lifecycles_in(self, region: str) -> None:
-        ecr, days = self._ecr_for(region), self._wanted.retention_days
+    def _set_lifecycles_in(self, days: int | None, region: str) -> None:
+        ecr = self._ecr_for(region)
         policy = lifecycle_policy(days, self._wanted.mark) if days else None
         for name in self._wanted.repositories:
             held = read_lifecycle(ecr, name)

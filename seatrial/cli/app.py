@@ -15,6 +15,7 @@ from seatrial.cli.logs import logs
 from seatrial.cli.plan import plan
 from seatrial.cli.rerun import rerun
 from seatrial.cli.run import run
+from seatrial.cli.selftest import selftest
 from seatrial.cli.show import show
 from seatrial.cli.waive import waive
 
@@ -47,7 +48,8 @@ def _options(
     pass
 
 
-for command in (demo, init, doctor, plan, run, check, list_runs, show, logs, cancel, rerun, waive):
+_SETTING_UP = (demo, init, doctor, selftest)
+for command in (*_SETTING_UP, plan, run, check, list_runs, show, logs, cancel, rerun, waive):
     app.command(command.__name__.removesuffix("_runs"))(command)
 
 _offline = typer.Typer(help="Keep a gate up on this machine.", no_args_is_help=True)

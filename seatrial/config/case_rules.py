@@ -13,6 +13,7 @@ from seatrial.domain.instances import accelerator_of
 EXECUTION_ID = "PipelineExecutionId"
 # SageMaker takes 100, 100 and 20. The gate needs the rest.
 _MOST = {"hyperparameters": 90, "environment": 90, "channels": 18}
+_MAX_BYTES = 160_000  # it shares a row of 400 KB with its verdict and an inventory
 _OWN_CHANNELS = ("code", "sm_drivers")
 _ENTRY_POINT = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._+-]*(/[A-Za-z0-9._+-]+)*")
 
@@ -69,6 +70,8 @@ def _limits(case: Case) -> Iterator[Fault]:
     for key, most in _MOST.items():
         if len(getattr(case, key)) > most:
             yield Fault((key,), f"{key}: has more than {most} entries.")
+    if len(case.model_dump_json(exclude={"sdk"}).encode()) > _MAX_BYTES:
+        yield Fault((), f"the case is over {_MAX_BYTES // 1000} KB. Move its data to a channel.")
     for name in case.environment:
         if name.startswith("SEATRIAL_") and name != "SEATRIAL_STAND_IN":
             yield Fault(("environment", name), f'"{name}": the gate sets the SEATRIAL_ variables.')

@@ -11,10 +11,20 @@ from seatrial.domain.run import Run
 from seatrial.domain.verdict import Verdict
 from seatrial.store.results import find_run, get_run
 from seatrial.workflow.shared.case_state import retry_on_conflict
-from seatrial.workflow.shared.commands import Cancel, Command, Find, Reply, Rerun, Start, Waive
+from seatrial.workflow.shared.commands import (
+    Cancel,
+    Command,
+    Find,
+    Reply,
+    Rerun,
+    Selftest,
+    Start,
+    Waive,
+)
 from seatrial.workflow.shared.digests import TagResult, digest_results, plan_of, tag_result
 from seatrial.workflow.shared.rerun import rerun
 from seatrial.workflow.shared.runs import start_or_join
+from seatrial.workflow.shared.selftest import start_selftest
 from seatrial.workflow.shared.services import Services
 from seatrial.workflow.shared.verdicts import finish_open_cases
 from seatrial.workflow.shared.waivers import waive
@@ -35,6 +45,8 @@ def _carry_out(services: Services, command: Command, caller: str | None) -> Repl
             return _start(services, command)
         case Find():
             return _find(services, command.image)
+        case Selftest():
+            return start_selftest(services, _image(services, command.image), command)
         case Rerun():
             limits = _waiting(services.catalog().limits, command.capacity_wait)
             run = find_run(services.store, command.run_id)

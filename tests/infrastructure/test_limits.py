@@ -1,6 +1,7 @@
 """Large gates against AWS's documented limits, measured as CloudFormation resolves them."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -28,6 +29,7 @@ LIMITS = {
     "event pattern characters": 2048,
     "function variable bytes": 4096,
 }
+ON_REQUEST = pytest.mark.skipif("SEATRIAL_LARGEST" not in os.environ, reason="make test-largest")
 APP = "import sys; from seatrial.stacks.app import synthesize; synthesize(sys.argv[1])"
 
 
@@ -83,7 +85,9 @@ def measured(template):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize(("regions", "repositories"), [(17, 100), (26, 300)])
+@pytest.mark.parametrize(
+    ("regions", "repositories"), [(17, 100), pytest.param(26, 300, marks=ON_REQUEST)]
+)
 def test_a_large_gate_is_inside_every_limit(tmp_path, no_account, regions, repositories):
     config = write_config(tmp_path, regions, repositories, tags={"cost-centre": "ml-42"})
     done = subprocess.run(

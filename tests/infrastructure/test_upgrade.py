@@ -1,4 +1,4 @@
-"""One account's life: release 0.1.0, today's code over it, `cdk destroy`, and a new deploy."""
+"""One account's life: release 0.1.0, an upgrade, a destroy, a new deploy and a new region."""
 
 import io
 import shlex
@@ -12,12 +12,14 @@ from types import SimpleNamespace
 import pytest
 
 from seatrial.aws.account import Account
-from seatrial.aws.replication import prefixes, read_rules, rule_for
+from seatrial.aws.replication import destinations, prefixes, read_lifecycle, read_rules, rule_for
 from seatrial.cli.checkup.stacks import Stacks
+from seatrial.config.loading import read_config
 from seatrial.domain.verdict import RanOn
 from seatrial.offline.cdk import synthesize
 from seatrial.offline.errors import OfflineError
 from seatrial.offline.hosts.job import JobResult
+from seatrial.offline.sagemaker.scenario import Scenario
 from seatrial.offline.session import OfflineGate
 from seatrial.offline.variables import ACCOUNT, applied
 from seatrial.planning.project import load_project
@@ -30,6 +32,7 @@ pytestmark = [pytest.mark.heavy, pytest.mark.emulator]
 RELEASE = "f0e10c022572aa7e50d96d87d666fa17f9cc1863"
 ROOT = Path(__file__).parents[2]
 CONFIG = Path(__file__).with_name("gates") / "upgraded.yaml"
+ADDED = "eu-central-1"
 THEIRS = rule_for("111111111111", ["eu-west-1"], ["web"])
 HOLD_DATA = ("AWS::DynamoDB::Table", "AWS::ECR::Repository", "AWS::S3::Bucket")
 APP = """
@@ -130,15 +133,23 @@ def life(tmp_path_factory):
 
         gate.cdk.run("destroy", "--all", "--app", "cdk.out", "--force")
         seen.rules_after_destroy = read_rules(ecr)
-        with pytest.raises(OfflineError, match="already exist"):
+        with pytest.raises(OfflineError, match="failed creation"):
             gate.cdk.run("deploy", f"up-{HOME}", "--app", "cdk.out", *quietly)
         seen.leftovers = list(Stacks(Account(HOME), project.config).check_leftovers())
         today = app(scratch, planning="planning", domain="domain")
         gate.cdk.run(*shlex.split(seen.leftovers[0].remedy[0])[1:], "--app", today, *quietly)
         seen.leftovers_then = list(Stacks(Account(HOME), project.config).check_leftovers())
-        gate.cdk.deploy(synthesize(project, RanOn.SANDBOX))  # The next deploy is a plain one.
         seen.redeployed = look(gate)
-        seen.next_image = result_of(gate, gate.push("quick", "v2"))
+
+        older = gate.push("quick", "v2", quiet=True)
+        grown = read_config(CONFIG)
+        grown.override({"regions": [HOME, AWAY, ADDED], "replica_retention_days": 30})
+        gate.cdk.bootstrap([ADDED])
+        gate.cdk.deploy(synthesize(load_project(grown, sdk=True, offline=True), RanOn.SANDBOX))
+        gate.play(Scenario({region: {"*": ["not-offered"]} for region in (HOME, AWAY)}))
+        invoke(gate, "control", {"action": "start", "image": {"repository": "quick", "tag": "v2"}})
+        seen.older_image, seen.grown = result_of(gate, older), look(gate)
+        seen.lifecycle = read_lifecycle(gate.client("ecr", ADDED), "quick")
     return seen
 
 
@@ -166,4 +177,11 @@ def test_after_a_destroy_doctors_command_brings_the_gate_back_with_its_data(life
     assert [each.subject for each in life.leftovers] == ["kept data", "repository quick"]
     assert life.leftovers_then == []
     assert life.redeployed == life.upgraded
-    assert life.next_image.verdict == "passed"
+
+
+def test_a_region_added_by_a_plain_deploy_gets_the_rule_a_lifecycle_and_older_images(life):
+    assert life.grown.resources == life.released.resources
+    theirs, ours = life.grown.rules
+    assert (theirs, destinations(ours)) == (THEIRS, {(AWAY, ACCOUNT), (ADDED, ACCOUNT)})
+    assert life.lifecycle["rules"][0]["selection"]["countNumber"] == 30
+    assert [(case.verdict, case.region) for case in life.older_image.cases] == [("passed", ADDED)]

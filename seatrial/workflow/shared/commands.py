@@ -30,6 +30,15 @@ class Find(Value):
     image: ImageRef
 
 
+class Selftest(Value):
+    """Start a partial run of the selftest's suite, whose packages are in the home bucket."""
+
+    action: Literal["selftest"] = "selftest"
+    image: ImageRef
+    suite: Suite
+    budget: float = Field(gt=0, le=1)
+
+
 class Recorded(Value):
     """A command whose sender is recorded. Its payload may carry a proof of who that is."""
 
@@ -57,7 +66,7 @@ class Waive(Recorded):
     until: float
 
 
-Command = Annotated[Start | Find | Rerun | Cancel | Waive, Field(discriminator="action")]
+Command = Annotated[Start | Find | Selftest | Rerun | Cancel | Waive, Field(discriminator="action")]
 
 
 class Reply(Value):

@@ -106,7 +106,7 @@ def test_a_lifecycle_is_set_changed_and_removed_but_never_replaces_anothers(regi
     away.create_repository(repositoryName=theirs)
     away.put_lifecycle_policy(repositoryName=theirs, lifecyclePolicyText=json.dumps(own))
     for days in (30, 60, None):
-        registry.of(wanting(repositories=(ours, theirs), retention_days=days)).set_lifecycles()
+        registry.of(wanting(repositories=(ours, theirs))).set_lifecycles(days)
         assert read_lifecycle(away, ours) == (days and lifecycle_policy(days, wanting().mark))
         assert read_lifecycle(away, theirs) == own
     assert read_lifecycle(registry.ecr_for(HOME), ours) is None

@@ -124,7 +124,7 @@ def pushes(emulator, name):
     return [json.loads(each["Body"])["detail"]["image-digest"] for each in messages] == [digest]
 
 
-def repository_imports(emulator, name):
+def imports(emulator, name):
     emulator.client("ecr").create_repository(repositoryName=name)
     kept = {"DeletionPolicy": "Retain", "Properties": {"RepositoryName": name}}
     template = {"Resources": {"Kept": {"Type": "AWS::ECR::Repository", **kept}}}
@@ -219,7 +219,7 @@ PROBES = {
         runtime,
         replication,
         pushes,
-        repository_imports,
+        imports,
         descriptions,
         blob_addresses,
         layers,

@@ -1,12 +1,16 @@
 """The `Workloads` port, for pipelines."""
 
+import json
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from botocore.exceptions import ReadTimeoutError
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seatrial.aws.names import Names
+from seatrial.aws.pipeline_request import pipeline_arguments
 from seatrial.domain.errors import Refused, Unavailable
 from seatrial.domain.job import Observation
 from seatrial.offline.sagemaker import errors
@@ -208,3 +212,13 @@ def test_every_page_of_executions_is_read(port):
         "list_pipeline_executions", lambda page: {SUMMARIES: page[SUMMARIES][:1], "NextToken": "1"}
     )
     assert len(port.after(0).jobs) == 2
+
+
+def test_a_jobs_prefix_leaves_room_for_what_sagemaker_adds_and_keeps_the_gates_own(port):
+    ours = Names("g" * 24).prefix_for(network=True)
+    workload = replace(port.workload, name=f"{ours}4f1c9a02b7d3-3-pipelines-pytorch-1")
+    definition = pipeline_arguments(replace(port.job_request, workload=workload))
+    [step] = json.loads(definition["PipelineDefinition"])["Steps"]
+    prefix = step["Arguments"]["TrainingJobName"]
+    assert prefix.startswith(ours)
+    assert len(f"{prefix}-{'e' * 12}-{'t' * 10}-99") <= 63

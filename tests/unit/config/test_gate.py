@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from seatrial.config.catalog import Catalog
+from seatrial.config.gate import Config
 from seatrial.config.loading import load_config
 from seatrial.domain.errors import UsageError
 from seatrial.planning.project import load_project
@@ -149,3 +150,8 @@ def test_bad_configuration_gets_file_line_and_cause(tmp_path, added, message):
 def test_bad_regions(tmp_path, regions, cause):
     config = CONFIG.replace("[us-west-2, us-east-1]", regions)
     assert refusal(tmp_path, config=config).startswith(f"seatrial.yaml:1: {cause}")
+
+
+def test_an_empty_tag_is_refused_as_cloudformation_would():
+    with pytest.raises(ValueError, match="1 to 256"):
+        Config(regions=["us-west-2"], repositories={"trainer": None}, tags={"team": ""})

@@ -172,6 +172,11 @@ def test_two_cases_cannot_share_an_id(tmp_path):
         ({"environment": {"A": "x" * 513}}, "7: A: is longer than 512 characters."),
         ({"hyperparameters": {f"h{n}": n for n in range(91)}}, "7: hyperparameters: has more than"),
         ({"channels": {"code": "./code"}}, '7: the channel "code" carries the case\'s scripts.'),
+        (
+            {"channels": {m: {"path": "./code", "input_mode": m} for m in ("Pipe", "FastFile")}},
+            "7: SageMaker refuses a job with both Pipe and FastFile channels.",
+        ),
+        ({"expect": {"logs": ["x" * 2000] * 100}}, "2: the case is over 160 KB."),
         ({"channels": {"a": "s3://Data/*"}}, '7: a: "s3://Data/*" is not an S3 URI.'),
         ({"channels": {"a": {"content_type": "x"}}}, '7: a: a channel needs either "path" or "s3"'),
         ({"channels": {"a": "./data"}}, '7: "./data" does not exist'),

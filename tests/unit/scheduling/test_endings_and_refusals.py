@@ -38,6 +38,12 @@ def test_refusals(code, message, outcome):
     assert read_refusal(code, message).outcome == outcome
 
 
+def test_a_quota_is_recognized_as_a_pipeline_reports_it():
+    escaped = "service limit &#39;ml.g5.xlarge&#39; is 0 Instances, and a request delta of 1"
+    assert read_refusal("", escaped).outcome == "quota-too-small"
+    assert read_refusal("", "New words. SAGEMAKER_RESOURCE_LIMIT").outcome == "quota-busy"
+
+
 @pytest.mark.parametrize(
     ("ended", "outcome", "ran"),
     [

@@ -105,6 +105,7 @@ def test_an_immutable_tag_is_reported(sim):
     assert stable(sim) == first.image.digest
     assert (second.verdict, second.promoted) == ("passed", ())
     assert "immutable" in second.notes[-1]
+    assert sim.functions.log.getvalue().count('"Name":"FollowUpFailures"') == 1
 
 
 def test_the_reaper_finishes_a_promotion_that_failed(sim):

@@ -10,7 +10,7 @@ from typing import Any
 
 from ministack import app
 
-from . import Json, functions, permissions, registry, storage
+from . import Json, functions, imports, permissions, registry, storage
 
 PATCHES: dict[str, Callable[[], None]] = {
     "error-types": functions.report_error_types,
@@ -18,7 +18,7 @@ PATCHES: dict[str, Callable[[], None]] = {
     "runtime": functions.use_own_runtime,
     "replication": registry.add_replication,
     "pushes": registry.announce_pushes,
-    "repository-imports": registry.import_repositories,
+    "imports": imports.import_kept_resources,
     "descriptions": registry.describe_as_ecr_does,
     "blob-addresses": registry.serve_blobs_locally,
     "layers": registry.keep_uploaded_layers,

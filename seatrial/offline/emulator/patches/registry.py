@@ -10,7 +10,7 @@ from functools import partial
 
 from ministack.core.responses import error_response_json, get_account_id, get_region, json_response
 from ministack.services import ecr, eventbridge
-from ministack.services.cloudformation import changesets, provisioners
+from ministack.services.cloudformation import provisioners
 
 from . import Json, Response, in_region
 
@@ -86,28 +86,6 @@ def announce_pushes() -> None:
     ecr._v2_put_manifest = put_manifest_and_announce
     _answer("PutImage", _put_image)
     ON_PUSH.append(_announce)
-
-
-def import_repositories() -> None:
-    """CloudFormation refuses to create a repository that exists, and can import it."""
-    handlers = provisioners._RESOURCE_HANDLERS["AWS::ECR::Repository"]
-    create = handlers["create"]
-
-    def create_new(logical_id: str, properties: Json, stack: str) -> object:
-        if properties.get("RepositoryName") in ecr._repositories:
-            raise ValueError(f"{properties['RepositoryName']} already exists")
-        return create(logical_id, properties, stack)
-
-    def adopt(identifier: Json) -> tuple[str, Json]:
-        held = ecr._repositories[identifier["RepositoryName"]]
-        attributes = {"Arn": held["repositoryArn"], "RepositoryUri": held["repositoryUri"]}
-        return held["repositoryName"], attributes
-
-    handlers |= {"create": create_new, "import": adopt}
-    changesets._IMPORT_LOOKUPS["AWS::ECR::Repository"] = (
-        ("RepositoryName",),
-        lambda name: None if name in ecr._repositories else f"{name} was not found",
-    )
 
 
 def describe_as_ecr_does() -> None:

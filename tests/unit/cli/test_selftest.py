@@ -1,0 +1,102 @@
+"""What `seatrial selftest` decides without a gate. tests/e2e/cli/test_selftest.py runs it."""
+
+from importlib.resources import files
+from types import SimpleNamespace
+
+import pytest
+
+from seatrial.cli.selftest.causes import cause_of
+from seatrial.cli.selftest.checks import IN_EACH_REGION, Site
+from seatrial.cli.selftest.jobs import PLANNED_FAILURE, Jobs
+from seatrial.config.gate import Config
+from seatrial.report.document import as_json
+from seatrial.report.lines import console
+from seatrial.report.selftest import Finding, SelftestReport, print_selftest
+
+KEY = "arn:aws:kms:us-east-1:111122223333:key/ours"
+LOCKED = {"subnets": ["subnet-0a"], "security_groups": ["sg-0c"], "kms_key": KEY}
+CONFIG = Config(
+    regions=["us-west-2", "us-east-1", "eu-west-1"],
+    repositories={"trainer": None},
+    per_region={"us-east-1": LOCKED},
+)
+DENIED = (
+    "User: arn:aws:sts::111122223333:assumed-role/Admin/ada@example.com is not authorized on "
+    "gate-111122223333-us-west-2, nor is arn:aws:iam::111122223333:user/team/ada"
+)
+
+
+def report(*states):
+    about = {"check": "job", "region": "us-west-2", "expected": "it runs", "remedy": "allow it"}
+    findings = [Finding(**about, state=state, observed=DENIED) for state in states]
+    return SelftestReport(
+        seatrial="0.1.0", ran_on="aws", instance_type="ml.m5.large", cost=0.04, findings=findings
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--region", "eu-west-1"], "the gate does not use eu-west-1"),
+        (["--instance-type", "ml.g5.xlarge"], "Choose a small CPU type"),
+        (["--instance-type", "ml.m5.24xlarge"], "does not fit the selftest's $0.75"),
+        (["--instance-type", "m5.lage"], "--instance-type"),
+    ],
+)
+def test_a_bad_option_is_refused_before_aws_is_asked(seatrial, project, flags, cause):
+    assert cause in seatrial("selftest", "trainer:v1", *flags).refusal()
+
+
+def test_the_shared_report_names_no_account_and_no_person():
+    shared = as_json(report("problem").anonymous())
+    assert not [word for word in ("111122223333", "ada") if word in shared]
+    assert "arn:aws:sts::<account>:assumed-role/Admin/<name> is not authorized" in shared
+
+
+def test_the_terminal_has_expected_beside_observed_and_the_exit_code_is_the_worst(capsys):
+    print_selftest(console(), report("problem"))
+    lines = [line.split() for line in capsys.readouterr().out.splitlines() if line]
+    assert [line[0] for line in lines[:5]] == ["us-west-2", "✗", "expected", "observed", "remedy"]
+    states = [["ok"], ["ok", "not-checked"], ["not-checked", "problem"]]
+    assert [report(*each).exit_code for each in states] == [0, 3, 1]
+
+
+def test_two_hosts_run_at_home_and_in_a_vpc_and_no_definition_repeats():
+    jobs = Jobs.chosen(CONFIG, (), "ml.m5.large")
+    wanted = [(region, "completes") for region in CONFIG.regions]
+    first, second = ([each.case for each in jobs.suite(wanted).suite.candidates] for _ in "12")
+    assert [case.instance_count for case in first] == [2, 2, 1]
+    assert not {case.fingerprint for case in first} & {case.fingerprint for case in second}
+    assert PLANNED_FAILURE in (files("seatrial.training_scripts") / "selftest/probe.py").read_text()
+
+
+@pytest.mark.parametrize(("key", "subnets"), [(KEY, ["subnet-0a"]), (None, [])])
+def test_a_key_and_a_vpc_are_checked_where_they_are_configured(key, subnets):
+    described = {"OutputDataConfig": {"KmsKeyId": key}, "VpcConfig": {"Subnets": subnets}}
+    trial = SimpleNamespace(
+        jobs=SimpleNamespace(config=CONFIG),
+        case=lambda *_: "a case",
+        completed=lambda _: True,
+        job=lambda *_: SimpleNamespace(description=described | {"ResourceConfig": {}}),
+    )
+    checks = [check for check in IN_EACH_REGION if not check.applies(Site(trial, "eu-west-1"))]
+    locked = Site(trial, "us-east-1")
+    assert {c.name: c.observe(locked)[0] for c in checks if c.applies(locked)} == {
+        "key": bool(key),
+        "VPC": bool(subnets),
+    }
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [
+        ("ClientError: Access denied to KMS Key: arn:aws:kms:…", "key"),
+        ("the job failed: ConnectionError: the job's hosts could not reach each other", "VPC"),
+        ("ClientError: Data download failed: ensure that the subnet's route table has S3", "VPC"),
+        ("ValidationException: Could not assume role arn:aws:iam::1:role/x", "permissions"),
+        ("NoSuchBucket: The specified bucket does not exist", "bucket"),
+        ("something new", None),
+    ],
+)
+def test_a_cause_is_told_from_awss_words(reason, cause):
+    assert cause_of(reason, "gate", "us-west-2")[0] == cause
