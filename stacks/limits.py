@@ -11,9 +11,9 @@ MAX_REPOSITORIES = 300  # each may be one of a stack's 500 resources
 _POLICIES_OF_NAMES = 5
 _ROOM_FOR_ARNS = 5300  # the rest is for actions and regions
 _ARN_WITHOUT_NAME = len('"arn:aws-us-gov:ecr:*:111122223333:repository/",')
-# A job's role holds 10,240 characters itself, and names a channel's bucket and its prefix.
-MAX_CHANNELS = 25
-MAX_CHANNEL_CHARACTERS = 2500
+# The channels' prefixes are one statement, which must fit one managed policy.
+MAX_CHANNEL_CHARACTERS = 5900
+_ARN_BEYOND_URI = len('"arn:aws-us-gov:s3:::*",') - len("s3://")
 # Every resource repeats the tags, and a template holds 1 MB.
 MAX_TAG_BYTES = 400_000
 _TAGGED_RESOURCES = 80
@@ -37,7 +37,8 @@ def in_policies(repositories: Sequence[str]) -> list[list[str]]:
 def check_limits(deployment: Deployment) -> None:
     _check_repositories(deployment.repositories)
     for region in deployment.regions:
-        _check_channels(region, deployment.project.catalog.data_uris(region))
+        _check_channels(f"in {region}", deployment.project.catalog.data_uris(region))
+    _check_channels("to copy", deployment.project.catalog.copied_uris)
     _check_tags(deployment)
 
 
@@ -56,13 +57,13 @@ def _check_repositories(names: Sequence[str]) -> None:
         )
 
 
-def _check_channels(region: str, uris: Sequence[str]) -> None:
-    characters = sum(map(len, uris))
-    if len(uris) > MAX_CHANNELS or characters > MAX_CHANNEL_CHARACTERS:
+def _check_channels(which: str, uris: Sequence[str]) -> None:
+    characters = sum(len(uri) + _ARN_BEYOND_URI for uri in uris)
+    if characters > MAX_CHANNEL_CHARACTERS:
         raise UsageError(
-            f"the cases' channels name {len(uris)} S3 prefixes of {characters:,} characters in "
-            f"{region}. The jobs' IAM policy has room for {MAX_CHANNELS}, of "
-            f"{MAX_CHANNEL_CHARACTERS:,} characters together. Move the data under fewer prefixes."
+            f"the cases' channels name {len(uris)} S3 prefixes {which}. They take {characters:,} "
+            f"characters of an IAM policy, which has room for {MAX_CHANNEL_CHARACTERS:,}. "
+            "Move the data under fewer prefixes."
         )
 
 

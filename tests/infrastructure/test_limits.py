@@ -122,6 +122,6 @@ def test_past_a_limit_synth_refuses_and_says_why(tmp_path, gate, cause):
 
 def test_more_channels_than_a_jobs_role_can_name_are_refused(tmp_path):
     project = load_project(write_config(tmp_path, 1, 1))
-    catalog = SimpleNamespace(data_uris=lambda _: [f"s3://data/{n}/" for n in range(26)])
-    with pytest.raises(UsageError, match="26 S3 prefixes"):
+    catalog = SimpleNamespace(data_uris=lambda _: [f"s3://data/{n}/" for n in range(200)])
+    with pytest.raises(UsageError, match="200 S3 prefixes in us-west-2"):
         check_limits(Deployment(SimpleNamespace(config=project.config, catalog=catalog)))
