@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 WITHOUT_FRAMEWORKS := --cache-dir .mypy_cache/scripts --explicit-package-bases \
 	--ignore-missing-imports --allow-subclassing-any --no-warn-return-any --no-warn-unused-configs
 
-.PHONY: setup demo test test-unit test-heavy heavy-containers heavy-rest test-largest lint bench chaos gallery generated lock
+.PHONY: setup demo test test-unit test-heavy heavy-containers heavy-rest test-sdks test-largest lint bench chaos gallery generated lock
 
 setup: .venv/.installed
 
@@ -34,6 +34,7 @@ test: setup
 # runs beside them.
 ALONE := tests/e2e/training_scripts/test_offline_runs.py tests/e2e/test_many_pushes.py
 CONTAINERS := tests/contract/offline/hosts
+SDKS := tests/e2e/pytest_plugin/test_sdks.py
 
 test-heavy: setup
 	$(BIN)/pytest -m heavy $(ALONE)
@@ -43,7 +44,10 @@ heavy-containers: setup
 	$(BIN)/pytest -m heavy $(CONTAINERS)
 
 heavy-rest: setup
-	$(BIN)/pytest -m heavy $(addprefix --ignore ,$(ALONE) $(CONTAINERS))
+	$(BIN)/pytest -m heavy $(addprefix --ignore ,$(ALONE) $(CONTAINERS) $(SDKS))
+
+test-sdks: setup
+	$(BIN)/pytest -m heavy $(SDKS)
 
 test-largest: setup
 	SEATRIAL_LARGEST=1 $(BIN)/pytest --capture=no tests/infrastructure/test_limits.py

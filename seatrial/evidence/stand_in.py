@@ -5,11 +5,14 @@ import re
 from seatrial.domain.case import Case
 from seatrial.domain.job import Job
 from seatrial.domain.verdict import RanOn
-from seatrial.evidence.ending import failed_unexpectedly
+from seatrial.evidence.ending import failed_unexpectedly, overran
 
 _NO_MODULE = re.compile(r"No module named '?([\w.]+)")
-# An import from one of the stand-in's libraries, which may be of another version than the image's.
-_NO_NAME = re.compile(r"cannot import name .*/opt/conda/")
+# A name that one of the stand-in's libraries lacks. The image may have another version of it.
+_NO_NAME = re.compile(
+    r"cannot import name .*/opt/conda/"
+    r"|module '(torch|tensorflow|keras|numpy|xgboost|chainer|horovod)[\w.]*' has no attribute '[^_]"
+)
 _NO_ACCELERATOR = re.compile(
     r"not compiled with CUDA|doesn't have NCCL built in|no GPUs found|[Nn]o NVIDIA driver"
     r"|No CUDA GPUs are available|has no attribute '_cuda_\w+'|libcuda\.so|libnrt\.so"
@@ -43,10 +46,10 @@ def offline_gap(case: Case, job: Job, cause: str, ran_on: RanOn) -> str:
         )
     if case.accelerator != "cpu" and _NO_ACCELERATOR.search(said):
         return f"the stand-in has no accelerator: {said}. {_OWN_IMAGE}, or run the case on AWS"
-    unexplained = failed_unexpectedly(case, job) and not _OWN_MISTAKE.search(said)
-    if case.stand_in == "torch-xla" and unexplained:
+    ended_badly = failed_unexpectedly(case, job) or overran(job)
+    if case.stand_in == "torch-xla" and ended_badly and not _OWN_MISTAKE.search(said):
         return (
-            f"the job failed on a CPU's torch-xla, whose collectives do nothing: {said}. "
-            "Run the case on AWS"
+            "the job did not complete on a CPU's torch-xla, whose collectives do nothing. "
+            f"Run the case on AWS. It said: {said or 'nothing'}"
         )
     return ""

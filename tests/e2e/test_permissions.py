@@ -7,6 +7,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from seatrial.aws.names import JOB_LOG_GROUP
+from seatrial.offline.sagemaker.scenario import Scenario
 from seatrial.offline.variables import ACCOUNT
 from tests.e2e.deployment import AWAY, HOME, result_of
 
@@ -121,3 +122,12 @@ def test_without_a_needed_permission_a_good_image_is_inconclusive(gate, step, ac
     assert result.verdict == "inconclusive"
     assert action in result.cases[0].reason
     assert {denial["action"] for denial in provoked()} == {action}
+
+
+def test_data_in_one_place_follows_a_job_to_another_region(gate):
+    s3 = gate.client("s3")
+    s3.create_bucket(Bucket="e2e-data", CreateBucketConfiguration={"LocationConstraint": HOME})
+    s3.put_object(Bucket="e2e-data", Key="set/a.csv", Body=b"1")
+    gate.play(Scenario({HOME: {"*": ["capacity-error"]}}))
+    [case] = result_of(gate, gate.push("quick", "copied-1")).cases
+    assert (case.verdict, case.region) == ("passed", AWAY), case.reason

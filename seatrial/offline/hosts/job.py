@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from seatrial.domain.case import InstanceGroup
 from seatrial.offline.errors import OfflineError
 
 OnLog = Callable[[str, str], None]
@@ -53,6 +54,8 @@ class HostJob:
     relay: Relay | None = None
     packages: tuple[str, ...] = ()
     """What a stand-in environment needs from PyPI, beside its own."""
+    groups: tuple[InstanceGroup, ...] = ()
+    """The hosts fill them in order. Without any, all hosts are alike."""
 
     @property
     def hosts(self) -> list[str]:

@@ -6,8 +6,10 @@ import shutil
 import tarfile
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from seatrial.domain.case import InstanceGroup
 from seatrial.offline.hosts import relay
 from seatrial.offline.hosts.job import Channel, HostJob, HostsError, JobResult
 
@@ -101,21 +103,25 @@ class Layout:
         )
 
     def _configuration(self, host: str) -> dict[str, Mapping[str, object]]:
-        job = self.job
+        job, hosts = self.job, iter(self.job.hosts)
+        asked = job.groups or [InstanceGroup(_GROUP, job.instance_type, job.instance_count)]
+        members = {group: list(islice(hosts, group.instance_count)) for group in asked}
+        own = next(group for group in asked if host in members[group])
         return {
             "hyperparameters": dict(job.hyperparameters),
             "inputdataconfig": {name: _describe(each) for name, each in job.channels.items()},
             "resourceconfig": {
                 "current_host": host,
-                "current_instance_type": job.instance_type,
-                "current_group_name": _GROUP,
+                "current_instance_type": own.instance_type,
+                "current_group_name": own.name,
                 "hosts": job.hosts,
                 "instance_groups": [
                     {
-                        "instance_group_name": _GROUP,
-                        "instance_type": job.instance_type,
-                        "hosts": job.hosts,
+                        "instance_group_name": group.name,
+                        "instance_type": group.instance_type,
+                        "hosts": members[group],
                     }
+                    for group in asked
                 ],
                 "network_interface_name": "eth0",
             },

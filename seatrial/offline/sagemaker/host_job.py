@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from seatrial.aws.launchers import STAND_IN_PACKAGES
+from seatrial.domain.case import InstanceGroup
 from seatrial.domain.instances import devices
 from seatrial.offline.environments.training import RECIPES
 from seatrial.offline.hosts.job import Channel, HostJob
@@ -38,6 +39,10 @@ def host_job(job: TrainingJob, folder: Path) -> HostJob:
         checkpoints=folder / "checkpoints" if checkpoints else None,
         checkpoint_path=checkpoints.get("LocalPath", HostJob.checkpoint_path),
         region=job.region,
+        groups=tuple(
+            InstanceGroup(each["InstanceGroupName"], each["InstanceType"], each["InstanceCount"])
+            for each in request["ResourceConfig"].get("InstanceGroups", ())
+        ),
     )
 
 

@@ -1,6 +1,7 @@
 """A test's job: the one in the model that the test sees, and the run that stands behind it."""
 
 import re
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,7 @@ _REAL_FIELDS = (
     "TrainingTimeInSeconds",
 )
 _LACKS = {*SHORTAGES, Outcome.QUOTA_BUSY, Outcome.QUOTA_TOO_SMALL, Outcome.NOT_OFFERED}
+_START_SECONDS = 60
 _NO_ACCESS = re.compile(r"AccessDenied|NoSuchBucket|NoSuchKey|\(40[34]\) when calling")
 
 
@@ -49,6 +51,11 @@ class GatedJob:
     def met_shortage(self) -> bool:
         attempts = self.run.case.attempts if self.run and self.run.case else ()
         return any(each.outcome in _LACKS for each in attempts)
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether it is old enough that a test which now fails has been waiting for it."""
+        return time.time() - self.seen.created_at > _START_SECONDS
 
     @property
     def overran(self) -> bool:

@@ -8,16 +8,24 @@ from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.locations import bucket_and_key
 from seatrial.offline.variables import ACCOUNT
 from seatrial.pytest_plugin.offline.account import create_bucket
+from seatrial.pytest_plugin.translation.settings import MODEL_DIR
 
 
 def copy_outputs(
-    account: Account, region: str, description: Mapping[str, Any], asked: TrainingJob
+    account: Account,
+    region: str,
+    description: Mapping[str, Any],
+    asked: TrainingJob,
+    model_dir: str | None,
 ) -> None:
     """`description` is that of the job that ran in `region`, and `asked` is the test's own."""
     there, here = account.client("s3", region), account.client("s3", asked.region)
     key = asked.request["OutputDataConfig"].get("KmsKeyId")
     encryption = {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": key} if key else {}
-    for origin, target in zip(_folders(description), _folders(asked.request), strict=True):
+    pairs = list(zip(_folders(description), _folders(asked.request), strict=False))
+    if model_dir:
+        pairs.append((f"{[*_folders(description)][-1]}{MODEL_DIR}/", f"{model_dir}/"))
+    for origin, target in pairs:
         (source, prefix), (bucket, folder) = bucket_and_key(origin), bucket_and_key(target)
         if account.caller.account == ACCOUNT:
             create_bucket(here, bucket)

@@ -16,8 +16,8 @@ from seatrial.domain.image import ImageRef
 from seatrial.domain.result import AttemptResult, CaseResult, Result
 from seatrial.domain.verdict import RanOn, Verdict
 from seatrial.offline.sagemaker.job import TrainingJob
-from seatrial.planning.project import LoadedSuite
 from seatrial.pytest_plugin.gated.outputs import copy_outputs
+from seatrial.pytest_plugin.translation.translator import Translation
 from seatrial.workflow.shared.commands import Cancel, Find, Start
 
 _POLL_ON_AWS = 5
@@ -45,11 +45,11 @@ class Target:
 class GateRun(Thread):
     """Once it has ended, it has a `problem` or a `description`, unless it was cancelled."""
 
-    def __init__(self, target: Target, job: TrainingJob, suite: LoadedSuite) -> None:
+    def __init__(self, target: Target, job: TrainingJob, translation: Translation) -> None:
         super().__init__(name=f"seatrial {job.name}", daemon=True)
         self._target, self._gate = target, target.gate
         self._job = job
-        self._suite = suite
+        self._suite, self._model_dir = translation.suite, translation.model_dir
         self.cancelling = Event()
         self.run_id: str | None = None
         self.result: Result | None = None
@@ -117,7 +117,9 @@ class GateRun(Thread):
         with translated():
             sagemaker = self._gate.account.client("sagemaker", attempt.region)
             description = sagemaker.describe_training_job(TrainingJobName=attempt.job)
-            copy_outputs(self._gate.account, attempt.region, description, self._job)
+            copy_outputs(
+                self._gate.account, attempt.region, description, self._job, self._model_dir
+            )
         self.description = description
 
     def _cancel(self, run_id: str) -> None:

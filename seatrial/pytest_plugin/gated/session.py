@@ -1,5 +1,6 @@
 """Starts a run for each job, and keeps what is no verdict apart from the tests' results."""
 
+import re
 import signal
 import threading
 from collections.abc import Generator, Iterator
@@ -22,6 +23,7 @@ from seatrial.pytest_plugin.translation.translator import Translation, Translato
 from seatrial.report.text import inert
 
 _INTERRUPTED = "the session was interrupted"
+_TIMEOUT = re.compile(r"timeout|timed out|max attempts", re.IGNORECASE)
 
 
 class GatedSession(Tracker[GatedJob]):
@@ -52,10 +54,12 @@ class GatedSession(Tracker[GatedJob]):
             gated.give_up("the job was never started")
             raise
         # A test's own loop over regions would have the gate search them all again.
-        if twin := next((e for e in earlier if e.is_shortage and _is_same(e, translation)), None):
+        if twin := next(
+            (e for e in earlier if e.is_shortage and e.seen.instances == job.instances), None
+        ):
             gated.give_up(twin.problem, is_shortage=True)
             return
-        gated.run = GateRun(self._target, job, translation.suite)
+        gated.run = GateRun(self._target, job, translation)
         gated.run.start()
 
     def stop(self, job: TrainingJob) -> None:
@@ -138,7 +142,7 @@ class GatedSession(Tracker[GatedJob]):
             return
         self.update()
         jobs = self.jobs_of(item)
-        if reason := self._why_inconclusive(item, call, report):
+        if reason := self._why_inconclusive(item, call):
             set_apart(report, INCONCLUSIVE, inert("; ".join(reason.splitlines())))
         elif report.passed and (hung := next((job for job in jobs if job.overran), None)):
             report.outcome, report.longrepr = "failed", f"Seatrial: {hung.cause}"
@@ -150,18 +154,18 @@ class GatedSession(Tracker[GatedJob]):
                 job.cancel()
                 job.end_was_seen = True
 
-    def _why_inconclusive(
-        self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
-    ) -> str:
+    def _why_inconclusive(self, item: pytest.Item, call: pytest.CallInfo[None]) -> str:
         jobs = self.jobs_of(item)
         reasons = [job.problem for job in jobs if job.problem]
         if self._interrupted and jobs:
             reasons.append(_INTERRUPTED)
         if call.excinfo and not call.excinfo.errisinstance(AssertionError):
             reasons += self.refusals_of(item)
-            timed_out = "timeout" in f"{call.excinfo.typename}{call.excinfo.value}".lower()
-            if timed_out and any(job.is_going and not job.has_started for job in jobs):
-                reasons.append("the test's own timeout ran out while its job waited for capacity")
+        if call.excinfo:
+            timed_out = _TIMEOUT.search(call.excinfo.exconly())
+            waiting = [job for job in jobs if job.is_going and not job.has_started]
+            if any(timed_out or job.met_shortage or job.is_overdue for job in waiting):
+                reasons.append("the test gave up while its job was waiting for capacity")
         return next(iter(reasons), "")
 
     @pytest.hookimpl(trylast=True)  # after the last fixtures have been torn down
@@ -181,11 +185,6 @@ class GatedSession(Tracker[GatedJob]):
                 in_sandbox=bool(result and result.ran_on is RanOn.SANDBOX),
             )
         self._summary.finish(session, interrupted=self._interrupted)
-
-
-def _is_same(job: GatedJob, translation: Translation) -> bool:
-    entry = job.translation.entry if job.translation else {}
-    return entry | {"id": None} == translation.entry | {"id": None}
 
 
 def _log_tail(job: GatedJob) -> tuple[str, ...]:

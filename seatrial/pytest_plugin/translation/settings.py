@@ -1,5 +1,6 @@
 """The parts of a request that are neither scripts nor data, as a case's keys."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,6 +9,8 @@ from seatrial.offline.sagemaker.job import requested_instances
 from seatrial.pytest_plugin.translation.inputs import NotCarried
 
 Keys = dict[str, Any]
+
+MODEL_DIR = "model_dir"  # TensorFlow's hyperparameter, and the folder that takes its place
 
 _CARRIED = (
     "EnableInterContainerTrafficEncryption",
@@ -45,6 +48,18 @@ def own_timeout(request: Mapping[str, Any]) -> int | None:
     return limit if limit and limit <= MAX_TIMEOUT else None
 
 
+def model_dir_in_s3(request: Mapping[str, Any]) -> str | None:
+    """The TensorFlow estimator makes one up, in a bucket that the gate's jobs cannot use."""
+    found = re.fullmatch(r'"(s3://.+?)/?"', request.get("HyperParameters", {}).get(MODEL_DIR, ""))
+    return found[1] if found else None
+
+
+def checkpoint_folder(request: Mapping[str, Any]) -> str | None:
+    checkpoints = request.get("CheckpointConfig", {})
+    needed = checkpoints or model_dir_in_s3(request)
+    return checkpoints.get("LocalPath", _CHECKPOINTS).rstrip("/") if needed else None
+
+
 def instance_keys(request: Mapping[str, Any]) -> Keys:
     if "TrainingImage" not in request.get("AlgorithmSpecification", {}):
         raise NotCarried("the job runs an algorithm or a recipe, and no image")
@@ -56,8 +71,7 @@ def instance_keys(request: Mapping[str, Any]) -> Keys:
 def other_keys(request: Mapping[str, Any], default_timeout: int) -> Keys:
     metrics = request["AlgorithmSpecification"].get("MetricDefinitions", ())
     volume = request.get("ResourceConfig", {}).get("VolumeSizeInGB")
-    checkpoints = request.get("CheckpointConfig")
-    folder = checkpoints and checkpoints.get("LocalPath", _CHECKPOINTS)
+    folder = checkpoint_folder(request)
     return {
         "environment": request.get("Environment"),
         "metric_definitions": {each["Name"]: each["Regex"] for each in metrics},

@@ -39,6 +39,7 @@ class Translation:
     notes: tuple[str, ...]  # what differs from the request
     absent_data: tuple[str, ...]  # the URIs of channels at which nothing was found
     large_data: tuple[str, ...]  # and of those that were left in S3 for their size
+    model_dir: str | None  # the place in S3 that the test gave, if a folder stands for it
 
 
 class Translator:
@@ -107,6 +108,7 @@ class _Job:
                 (*self._notes, *notes),
                 tuple(self._absent),
                 tuple(self._large),
+                settings.model_dir_in_s3(self._request),
             )
         raise NotCarried(f"the gate cannot run this job: {refusal}")
 
@@ -141,10 +143,10 @@ class _Job:
 
     def _hyperparameters(self) -> dict[str, str]:
         values = dict(self._request.get("HyperParameters", {}))
-        # The TensorFlow estimator makes this one up, in a bucket that the gate's jobs cannot use.
-        if re.fullmatch(r'"s3://.+/model"', values.get("model_dir", "")):
-            values["model_dir"] = '"/opt/ml/model"'
-            self._notes.append("model_dir is /opt/ml/model, and not a place in S3")
+        if settings.model_dir_in_s3(self._request):
+            folder = f"{settings.checkpoint_folder(self._request)}/{settings.MODEL_DIR}"
+            values[settings.MODEL_DIR] = json.dumps(folder)
+            self._notes.append(f"model_dir is {folder}, among the checkpoints, and not in S3")
         given = values | self._request.get("Environment", {})
         self._notes += [
             f'"{name}" names a place in S3, which the job\'s role may not be allowed to use'

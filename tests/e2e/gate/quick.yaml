@@ -12,3 +12,4 @@ cases:
   - {<<: *quick, id: hangs, environment: {QUICK_JOB: hangs}}
   - {<<: *quick, id: loses-a-rank, environment: {QUICK_JOB: completes, QUICK_RANKS: "1"}}
   - {<<: *quick, id: networked, environment: {QUICK_JOB: completes}, network: true}
+  - {<<: *quick, id: copied, environment: {QUICK_JOB: completes}, channels: {a: s3://e2e-data/set}}

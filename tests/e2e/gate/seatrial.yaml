@@ -10,6 +10,8 @@ repositories:
       suites: [quick/hangs]
     - tags: [mixed-*]
       suites: [quick/passes, quick/fails, quick/loses-a-rank]
+    - tags: [copied-*]
+      suites: [quick/copied]
     - tags: [network-*]
       suites: [quick/networked]
     - tags: [unused-*]

@@ -36,6 +36,7 @@ def test_a_missing_module_is_inconclusive_and_the_reason_offers_both_remedies(ex
             "inconclusive",
         ),
         ("ImportError: cannot import name 'a' from 'b' (/opt/ml/code/b.py)", SANDBOX, {}, "failed"),
+        ("AttributeError: module 'numpy' has no attribute 'int'", SANDBOX, {}, "inconclusive"),
         (OFFLINE, CONTAINER, {"network": True}, "inconclusive"),
         (OFFLINE, SANDBOX, {}, "failed"),
         (OFFLINE, AWS, {"network": True}, "failed"),

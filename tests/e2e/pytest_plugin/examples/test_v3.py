@@ -57,6 +57,7 @@ def test_neuron(trainer, archive):
 
 @pytest.mark.parametrize("scale", [2])
 def test_toolkit(trainer, session, numbers, archive, caplog, scale):
+    caplog.set_level("INFO", "sagemaker.core.resources")
     given = {"scale": scale, "layers": [8, 4], "title": "two words"}
     job = trainer("toolkit", "train.py", hyperparameters=given)
     job.with_metric_definitions([MetricDefinition(name="total", regex="total=(.*?);")])

@@ -4,6 +4,7 @@ import tarfile
 
 import pytest
 
+from seatrial.domain.case import InstanceGroup
 from seatrial.offline.hosts import Channel, HostJob, HostsError, stand_in
 from seatrial.offline.hosts.layout import Layout
 
@@ -95,3 +96,12 @@ def test_chainer_uses_mpi_on_several_hosts_unless_told_otherwise(hosts, given, u
         "sagemaker_mpi_enabled": uses_mpi,
         "sagemaker_mpi_num_of_processes_per_host": "3",
     }
+
+
+def test_hosts_fill_the_instance_groups_in_order(tmp_path):
+    groups = (InstanceGroup("data", "ml.c5.xlarge", 1), InstanceGroup("gpus", "ml.g5.xlarge", 2))
+    layout = Layout(HostJob("job", "ml.c5.xlarge", 3, groups=groups), tmp_path)
+    layout.stage()
+    told = json.loads((layout.ml("algo-2") / "input/config/resourceconfig.json").read_text())
+    assert (told["current_group_name"], told["current_instance_type"]) == ("gpus", "ml.g5.xlarge")
+    assert [each["hosts"] for each in told["instance_groups"]] == [["algo-1"], ["algo-2", "algo-3"]]
