@@ -1,16 +1,29 @@
 """The very templates and bundle that go to AWS, deployed to the emulator and destroyed."""
 
 import os
+import platform
 import shutil
+import sys
+from unittest import mock
 
 import pytest
 
+from seatrial.offline import tools
 from seatrial.offline.cdk import Cdk
 from seatrial.offline.emulator.process import Emulator
+from seatrial.offline.environments import Recipe, ensure
 from seatrial.offline.images import StandInImage
 from seatrial.offline.variables import ACCOUNT, offline_variables
+from seatrial.stacks.bundle import PYTHON_VERSION
 
-pytestmark = [pytest.mark.heavy, pytest.mark.emulator]
+pytestmark = [
+    pytest.mark.heavy,
+    pytest.mark.emulator,
+    pytest.mark.skipif(
+        (sys.platform, platform.machine()) != ("linux", "x86_64"),
+        reason="the bundle is for x86 Linux",
+    ),
+]
 
 RESULT = {"pk": {"S": "run#1"}, "sk": {"S": "1"}}
 
@@ -23,7 +36,12 @@ def account(assembly, tmp_path_factory):
     shutil.copytree(assembly.folder, scratch / "cdk.out", ignore=careless)
     emulator = Emulator("us-west-2")
     cdk = Cdk(scratch, offline_variables("us-west-2", emulator.url, nowhere))
-    with emulator.running(scratch, nowhere):
+    # The deploy runs the replication function, whose compiled libraries are for Lambda's Python.
+    python = ensure(Recipe("lambda-python", conda=(f"python {PYTHON_VERSION}.*",)))
+    with (
+        mock.patch.object(tools, "lambda_runtime", return_value=python),
+        emulator.running(scratch, nowhere),
+    ):
         cdk.bootstrap(["us-west-2", "us-east-1"])
         cdk.run("deploy", "seatrial-*", "lone-*", "--app", "cdk.out", "--require-approval", "never")
         emulator.client("dynamodb").put_item(TableName="seatrial-results", Item=RESULT)
