@@ -58,6 +58,13 @@ class GatedJob:
         return time.time() - self.seen.created_at > _START_SECONDS
 
     @property
+    def is_open(self) -> bool:
+        """Whether it keeps the session from passing, whatever the tests say."""
+        unseen = not self.end_was_seen and self.seen.status != "Completed"
+        never_ran = self.met_shortage and not self.has_started
+        return bool(self.problem or unseen or never_ran or (self.run and self.run.may_go_on))
+
+    @property
     def overran(self) -> bool:
         return self.real_fields.get("SecondaryStatus") == "MaxRuntimeExceeded"
 
@@ -125,5 +132,7 @@ class GatedJob:
         head = "  ".join(filter(None, [self.test_id, state, *went]))
         failed = case and case.verdict is Verdict.FAILED and self.seen.status != "Completed"
         details = [self.problem or (self.cause if failed else ""), run.may_go_on if run else ""]
+        if run and self.is_going and run.cancelling.is_set():
+            details.append(run.how_to_cancel)
         details += self.translation.notes if self.translation else ()
         return [head, *(f"  {line}" for detail in details for line in detail.splitlines())]

@@ -67,6 +67,12 @@ class GateRun(Thread):
         started = [each for each in (self.case.attempts if self.case else ()) if each.started_at]
         return max(reversed(started), key=lambda each: each.judged, default=None)
 
+    @property
+    def how_to_cancel(self) -> str:
+        if self.run_id:
+            return f"Its run may go on. Stop it with: {self._gate.command('cancel', self.run_id)}"
+        return f"Its run may have started. Look with: {self._gate.command('list')}"
+
     def run(self) -> None:
         try:
             with explaining_access(_IF_DENIED):
@@ -91,7 +97,7 @@ class GateRun(Thread):
                 Start(image=self._target.image, suite=suite, capacity_wait=wait), quiet=True
             )
         except Unavailable:
-            self.may_go_on = f"Its run may have started. Look with: {self._gate.command('list')}"
+            self.may_go_on = self.how_to_cancel
             raise
         self.run_id = reply.run_id
 
@@ -126,8 +132,7 @@ class GateRun(Thread):
         try:
             self._gate.send(Cancel(run_id=run_id), quiet=True)
         except Exception as error:
-            command = self._gate.command("cancel", run_id)
-            self.may_go_on = f"Its run could not be cancelled ({error}). Stop it with: {command}"
+            self.may_go_on = f"The gate did not take the cancel ({error}). {self.how_to_cancel}"
 
 
 def _unique(suite: Suite) -> Suite:

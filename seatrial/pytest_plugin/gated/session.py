@@ -23,6 +23,7 @@ from seatrial.pytest_plugin.translation.translator import Translation, Translato
 from seatrial.report.text import inert
 
 _INTERRUPTED = "the session was interrupted"
+_IMPATIENT = 3  # so many interrupts end the wait for a gate that does not answer
 _TIMEOUT = re.compile(r"timeout|timed out|max attempts", re.IGNORECASE)
 
 
@@ -32,10 +33,14 @@ class GatedSession(Tracker[GatedJob]):
         self._target = target
         self._translator = translator
         self._jobs: dict[TrainingJob, GatedJob] = {}
-        self._interrupted = False
+        self._interrupts = 0
         self._summary = Summary()
         self.service = Service(self, account)
         self.logs = Logs(target.gate.account, self._job_named)
+
+    @property
+    def _interrupted(self) -> bool:
+        return self._interrupts > 0
 
     # What the model of SageMaker calls.
 
@@ -98,7 +103,7 @@ class GatedSession(Tracker[GatedJob]):
         """Cancels from the handler itself, since the SDKs swallow KeyboardInterrupt in places."""
 
         def interrupt(*_: object) -> None:
-            self._interrupted = True
+            self._interrupts += 1
             self._cancel_all()
             raise KeyboardInterrupt
 
@@ -122,7 +127,7 @@ class GatedSession(Tracker[GatedJob]):
 
     def _wait(self) -> None:
         """Waits for every run's end. After Ctrl-C, that is when it has been cancelled."""
-        while any(job.is_going for job in self._jobs.values()):
+        while self._interrupts < _IMPATIENT and any(job.is_going for job in self._jobs.values()):
             with suppress(KeyboardInterrupt):
                 threading.Event().wait(0.1)
 
@@ -178,10 +183,9 @@ class GatedSession(Tracker[GatedJob]):
         self.update()
         for job in self._jobs.values():
             result = job.run.result if job.run else None
-            unseen = not job.end_was_seen and job.seen.status != "Completed"
             self._summary.add(
                 job.lines(),
-                is_open=bool(job.problem or unseen or (job.run and job.run.may_go_on)),
+                is_open=job.is_open,
                 in_sandbox=bool(result and result.ran_on is RanOn.SANDBOX),
             )
         self._summary.finish(session, interrupted=self._interrupted)

@@ -21,7 +21,7 @@ class Summary:
         self._last_words = ""
 
     def add(self, lines: list[str], *, is_open: bool, in_sandbox: bool) -> None:
-        """Adds a job. An open one did not complete, and no test has answered for that."""
+        """Adds a job. An open one keeps the session from passing."""
         self._jobs.append({"lines": lines, "is_open": is_open, "in_sandbox": in_sandbox})
 
     def say(self, config: pytest.Config, text: str) -> None:
@@ -42,7 +42,7 @@ class Summary:
         if self._tests:
             return "a test reached no verdict on the image"
         if any(job["is_open"] for job in self._jobs):
-            return "a job did not complete, and no test saw that"
+            return "a job above did not complete, and no test failed for it"
         only_looks = config.option.collectonly or config.getoption("setuponly", False)
         return "" if self._jobs or only_looks else "no test started a training job"
 
