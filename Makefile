@@ -61,6 +61,8 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks.failover
+	$(BIN)/python -m benchmarks.fallbacks
+	$(BIN)/python -m benchmarks.fleet
 	$(BIN)/python -m benchmarks.overhead
 
 chaos: setup

@@ -73,6 +73,12 @@ class Arns:
         return self.of("sagemaker", f"training-job/{self._names.workload_prefix}*")
 
     @property
+    def training_plans(self) -> list[str]:
+        """The team's training plans here, and their capacity."""
+        plans = self.deployment.config.in_region(self.region).training_plans.values()
+        return [*sorted(set(plans)), self.of("sagemaker", "reserved-capacity/*")] if plans else []
+
+    @property
     def pipelines(self) -> str:
         """The pipelines, and their executions."""
         return self.of("sagemaker", f"pipeline/{self._names.workload_prefix}*")

@@ -79,4 +79,5 @@ class Deployment:
             subnets=own.subnets,
             security_groups=own.security_groups,
             kms_key=own.kms_key,
+            training_plans=own.training_plans,
         )

@@ -38,6 +38,7 @@ SHAPES: dict[Step, Shape] = {
     # A create call must be over before its lease is: see `Timings.lease`.
     "launch": Shape("Creates a job or a pipeline in one region", seconds=60),
     "watch": Shape("Observes the attempts of a case, and picks its next move", seconds=120),
+    "wake": Shape("Ends the wait of a case whose job has changed", seconds=60),
     "judge": Shape("Checks the evidence that a job left", seconds=900),
     "record": Shape("Writes the verdict of a case"),
     "conclude": Shape("Writes, promotes and announces the verdict of a run", seconds=600),

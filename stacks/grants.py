@@ -12,6 +12,7 @@ NO_RESOURCE = "These actions cannot be limited to a resource."
 OWN_WORKLOADS = "Workloads are named as they are created, with this gate's prefix."
 OWN_OBJECTS = "Objects are named as they are written, under one prefix of this gate's bucket."
 OWN_EXECUTIONS = "Executions of this gate's machine are named as they start."
+RESERVED_CAPACITY = "SageMaker names the blocks of capacity that a training plan holds."
 JOB_LOGS = "SageMaker names the streams of its log group after the jobs."
 
 

@@ -12,6 +12,7 @@ from .grants import (
     NO_RESOURCE,
     OWN_OBJECTS,
     OWN_WORKLOADS,
+    RESERVED_CAPACITY,
     Grant,
     allow,
     passing_to_sagemaker,
@@ -112,6 +113,7 @@ def _pipeline(arns: Arns) -> list[Grant]:
     ]
     return [
         Grant(run_jobs, [arns.jobs], OWN_WORKLOADS),
+        Grant(["sagemaker:CreateTrainingJob"], arns.training_plans, RESERVED_CAPACITY),
         Grant(["sagemaker:ListTags"], [arns.jobs, arns.pipelines], OWN_WORKLOADS),
         passing_to_sagemaker(arns.job_roles),
     ]

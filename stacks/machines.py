@@ -12,6 +12,7 @@ from constructs import Construct
 from seatrial.aws.names import Step
 from seatrial.domain.errors import CapacityError
 from seatrial.scheduling.limits import CASES_AT_ONCE
+from seatrial.store import table
 
 from .arns import Arns
 from .functions import SHAPES, Functions
@@ -19,6 +20,7 @@ from .grants import NO_RESOURCE, OWN_EXECUTIONS, Grant, allow
 from .linters import accept_dependency_on_role, acknowledge
 from .retention import log_group
 from .retries import START_FAULTS, STEP_RETRIES
+from .step_grants import table_key
 
 # Last resorts: the steps end a case long before. After a timeout the reaper stops its jobs.
 _CASE_TIMEOUT = Duration.days(3)
@@ -101,6 +103,7 @@ class CaseMachine(_Machine):
         record = self._task("record", {**ids, "error": error})
         pause = sfn.WaitTime.seconds("{% $states.input.seconds %}")
         wait = sfn.Wait.jsonata(self, "Wait", time=pause)
+        await_news = self._await_news(watch, wait)
         next_region = sfn.Pass.jsonata(
             self,
             "NextRegion",
@@ -108,6 +111,8 @@ class CaseMachine(_Machine):
             outputs={**ids, "turn": "{% $states.input.turn + 1 %}"},
         )
         next_move = sfn.Choice.jsonata(self, "NextMove")
+        wakeable = "{% $states.input.move = 'wait' and $states.input.wake_key != '' %}"
+        next_move.when(sfn.Condition.jsonata(wakeable), await_news)
         for move, state in {"launch": launch, "wait": wait, "judge": judge}.items():
             next_move.when(sfn.Condition.jsonata(f"{{% $states.input.move = '{move}' %}}"), state)
         next_move.otherwise(record)
@@ -122,6 +127,47 @@ class CaseMachine(_Machine):
             task.add_catch(record, outputs={"error": _ERROR})
             task.next(next_move)
         self.machine = self._build(home.deployment.names.case_machine, launch, _CASE_TIMEOUT)
+
+    def _await_news(self, watch: sfn.State, wait: sfn.State) -> sfn.IChainable:
+        """Stores its task token in the table, and waits until it is sent back or time is up."""
+        home = self._home
+        own_rows = {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": f"{table.WAKEUP}#*"}}
+        allow(
+            self._role,
+            [Grant(["dynamodb:UpdateItem"], [home.table], "", own_rows), *table_key(home)],
+        )
+        unchanged = "{% $states.input %}"
+        update = {
+            "TableName": home.deployment.names.table,
+            "Key": {
+                table.PARTITION_KEY: {"S": f"{{% '{table.WAKEUP}#' & $states.input.wake_key %}}"},
+                table.SORT_KEY: {"S": table.WAKEUP},
+            },
+            "UpdateExpression": table.STORE_TOKEN,
+            "ConditionExpression": table.NOT_CUED_SINCE,
+            "ExpressionAttributeValues": {
+                ":token": {"S": "{% $states.context.Task.Token %}"},
+                ":since": {"N": "{% $states.input.since %}"},
+                ":expires_at": {"N": "{% $states.input.expires_at %}"},
+            },
+        }
+        state = tasks.CallAwsService.jsonata(
+            self,
+            "AwaitNews",
+            comment="An event about the case's job ends this. The timeout is the slow poll",
+            service="dynamodb",
+            action="updateItem",
+            parameters=update,
+            iam_resources=[home.table],
+            integration_pattern=sfn.IntegrationPattern.WAIT_FOR_TASK_TOKEN,
+            task_timeout=sfn.Timeout.jsonata("{% $states.input.seconds %}"),
+            outputs=unchanged,
+        )
+        look_now = ["States.Timeout", "DynamoDb.ConditionalCheckFailedException"]
+        state.add_catch(watch, errors=look_now, outputs=unchanged)
+        state.add_catch(wait, outputs=unchanged)
+        state.next(watch)
+        return state
 
 
 class RunMachine(_Machine):
@@ -154,7 +200,11 @@ class RunMachine(_Machine):
         plan.add_catch(conclude)
         cases.add_catch(conclude)
         plan.next(cases).next(conclude).next(verdict)
-        self.machine = self._build(home.deployment.names.run_machine, plan, _RUN_TIMEOUT)
+        delay = sfn.WaitTime.seconds("{% $exists($states.input.delay) ? $states.input.delay : 0 %}")
+        turn = sfn.Wait.jsonata(
+            self, "Turn", comment="Keeps runs within the create rate", time=delay
+        )
+        self.machine = self._build(home.deployment.names.run_machine, turn.next(plan), _RUN_TIMEOUT)
 
     def _one_case(self, machine: sfn.IStateMachine) -> sfn.IChainable:
         """Runs a case as a child execution, since one history cannot hold all cases' polling."""

@@ -20,6 +20,7 @@ from .bucket import JobBucket
 from .ci_policy import CiPolicies
 from .deployment import Deployment
 from .functions import Functions
+from .job_events import JobEventForwarding
 from .job_roles import JobRoles
 from .limits import check_limits
 from .machines import CaseMachine, RunMachine
@@ -62,6 +63,7 @@ class RegionStack(_GateStack):
         super().__init__(scope, name, arns, description, account)
         JobBucket(self, arns, account)
         JobRoles(self, arns)
+        JobEventForwarding(self, arns)
 
 
 class HomeStack(_GateStack):
@@ -94,8 +96,11 @@ class HomeStack(_GateStack):
 def add_stacks(scope: Construct, deployment: Deployment) -> HomeStack:
     check_limits(deployment)
     home = HomeStack(scope, deployment)
-    for region in deployment.regions:
-        home.add_stack_dependency(RegionStack(scope, deployment, region))
+    with_bus, *others = (RegionStack(scope, deployment, region) for region in deployment.regions)
+    home.add_stack_dependency(with_bus)
+    for stack in others:
+        stack.add_stack_dependency(with_bus)
+        home.add_stack_dependency(stack)
     return home
 
 

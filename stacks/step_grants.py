@@ -19,6 +19,7 @@ from .grants import (
     OWN_EXECUTIONS,
     OWN_OBJECTS,
     OWN_WORKLOADS,
+    RESERVED_CAPACITY,
     Grant,
     passing_to_sagemaker,
 )
@@ -29,11 +30,12 @@ Use = Callable[[Arns], list[Grant]]
 
 def read_results(home: Arns) -> list[Grant]:
     indexes = [f"{home.table}/index/{name}" for name in (table.OPEN_INDEX, table.RECENT_INDEX)]
+    return [Grant(["dynamodb:GetItem", "dynamodb:Query"], [home.table, *indexes]), *table_key(home)]
+
+
+def table_key(home: Arns) -> list[Grant]:
     through_dynamodb = {"StringLike": {"kms:ViaService": "dynamodb.*"}}
-    return [
-        Grant(["dynamodb:GetItem", "dynamodb:Query"], [home.table, *indexes]),
-        Grant(["kms:Decrypt"], home.keys, conditions=through_dynamodb),
-    ]
+    return [Grant(["kms:Decrypt"], home.keys, conditions=through_dynamodb)]
 
 
 def _write_results(home: Arns) -> list[Grant]:
@@ -108,6 +110,10 @@ def _start_runs(home: Arns) -> list[Grant]:
     ]
 
 
+def _wake_cases(home: Arns) -> list[Grant]:
+    return [Grant(["states:SendTaskSuccess"], ["*"], NO_RESOURCE)]
+
+
 def _announce(home: Arns) -> list[Grant]:
     as_seatrial = {"ForAllValues:StringEquals": {"events:source": EVENT_SOURCE}}
     return [
@@ -121,6 +127,7 @@ def _create(there: Arns) -> list[Grant]:
     return [
         Grant(["sagemaker:CreateTrainingJob", "sagemaker:AddTags"], [there.jobs], OWN_WORKLOADS),
         Grant([*pipelines, "sagemaker:AddTags"], [there.pipelines], OWN_WORKLOADS),
+        Grant(["sagemaker:CreateTrainingJob"], there.training_plans, RESERVED_CAPACITY),
         passing_to_sagemaker([there.role("*"), *filter(None, [there.deployment.config.job_role])]),
     ]
 
@@ -152,8 +159,9 @@ _AT_HOME: dict[Step, list[Use]] = {
     "sweep": [*_OPEN_RUNS, *_END_RUNS],
     "control": [*_OPEN_RUNS, *_END_RUNS],
     "submit": [*_OPEN_RUNS, *_END_RUNS],
-    "launch": [_ask_for_copies],
-    "conclude": _END_RUNS,
+    "launch": [_start_runs, _ask_for_copies],
+    "plan": [_start_runs],
+    "conclude": [_start_runs, *_END_RUNS],
     "reap": [_start_runs, *_END_RUNS],
 }
 # Every step but Judge can abandon a case, and so stops workloads. Only Launch creates them.
@@ -162,6 +170,7 @@ _IN_EVERY_REGION: dict[Step, list[Use]] = {
     "launch": [*_ABANDON, _write_packages, _copy_data, _create],
     "judge": [_read_evidence],
     "copy": [],
+    "wake": [],
 }
 
 
@@ -169,7 +178,8 @@ def step_grants(deployment: Deployment, step: Step) -> Iterator[Grant]:
     if step == "replication":
         yield from _keep_replication_rules(Arns(deployment, deployment.home))
         return
-    for use in [read_results, _write_results, *_AT_HOME.get(step, [])]:
+    waking = [] if step in ("judge", "copy") else [_wake_cases]
+    for use in [read_results, _write_results, *waking, *_AT_HOME.get(step, [])]:
         yield from use(Arns(deployment, deployment.home))
     for use in _IN_EVERY_REGION.get(step, _ABANDON):
         yield from in_regions(deployment, use)

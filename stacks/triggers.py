@@ -1,4 +1,4 @@
-"""The EventBridge rules: for pushes, for executions that end badly, and two schedules."""
+"""The EventBridge rules: for pushes, for jobs, for executions that end badly, and two schedules."""
 
 from aws_cdk import Duration
 from aws_cdk import aws_events as events
@@ -10,6 +10,7 @@ from seatrial.aws.names import Step
 
 from .arns import Arns
 from .functions import Functions
+from .job_events import wake_on_job_events
 
 _REAP_MINUTES = 5
 _SWEEP_MINUTES = 15
@@ -27,6 +28,7 @@ class Triggers(Construct):
             "reap": ("reap", events.Schedule.rate(Duration.minutes(_REAP_MINUTES))),
             "sweep": ("sweep", events.Schedule.rate(Duration.minutes(_SWEEP_MINUTES))),
         }
+        wake_on_job_events(self, home.deployment.names, functions.of["wake"])
         for name, (step, when) in rules.items():
             events.Rule(
                 self,

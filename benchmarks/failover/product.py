@@ -3,15 +3,13 @@
 from functools import partial
 from math import inf
 
-from seatrial.domain.attempt import Attempt
-from seatrial.domain.run import CaseRun, Run
+from seatrial.domain.run import Run
 from seatrial.domain.timings import Timings
 from seatrial.domain.verdict import Verdict
-from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.testing.catalogs import PASSING, REPOSITORY, catalog_of, settings_for
 from seatrial.testing.clock import EPOCH
-from seatrial.testing.outages import CASES, HORIZON, Trial
-from seatrial.testing.scores import Score, score
+from seatrial.testing.outages import HORIZON, Trial
+from seatrial.testing.scores import Score, judged_jobs, push_and_case, score
 from seatrial.testing.simulator import Simulator
 
 
@@ -22,11 +20,10 @@ def simulate(trial: Trial, timings: Timings | None = None) -> Simulator:
     def push(number: int) -> None:
         pushes[sim.push(REPOSITORY, str(number))] = number
 
-    def whose(job: TrainingJob) -> tuple[int, int]:
-        digest = job.request["AlgorithmSpecification"]["TrainingImage"].partition("@")[2]
-        return pushes[digest], int(job.request["Environment"]["SEATRIAL_CASE"].rpartition("-")[2])
-
-    catalog = catalog_of(CASES, capacity_wait="6h")
+    whose = partial(push_and_case, pushes=pushes)
+    catalog = catalog_of(
+        [(trial.types_for(each), count) for each, count in trial.cases], capacity_wait="6h"
+    )
     settings = settings_for(timings=timings)
     sim = Simulator(catalog, trial.conditions(whose), lambda job: PASSING, settings)
     for number, pushed_at in enumerate(trial.push_times):
@@ -45,8 +42,4 @@ def play(trial: Trial, timings: Timings | None = None) -> Score:
         if run.verdict is Verdict.PASSED and run.ended_at:
             number = int(run.image.tags[0])
             seconds[number] = run.ended_at - trial.push_times[number]
-    passed = [case for case in sim.store.all(CaseRun) if case.verdict is Verdict.PASSED]
-    chosen = {(*case.key, case.chosen) for case in passed}
-    attempts = sim.store.all(Attempt)
-    judged = {each.job for each in attempts if (each.run_id, each.case_id, each.number) in chosen}
-    return score(seconds, sim.sagemaker.jobs(), judged)
+    return score(seconds, sim.sagemaker.jobs(), judged_jobs(sim.store))

@@ -12,11 +12,14 @@ class RunExecutions:
         self._client = client
         self._machine = machine_arn
 
-    def start(self, run_id: str) -> None:
+    def start(self, run_id: str, delay: int = 0) -> None:
+        given = json.dumps({"run_id": run_id, "delay": delay})
         with tolerating("ExecutionAlreadyExists"):
-            self._client().start_execution(
-                stateMachineArn=self._machine, name=run_id, input=json.dumps({"run_id": run_id})
-            )
+            self._client().start_execution(stateMachineArn=self._machine, name=run_id, input=given)
+
+    def resume(self, token: str) -> None:
+        with tolerating("TaskTimedOut", "TaskDoesNotExist", "InvalidToken"):
+            self._client().send_task_success(taskToken=token, output="{}")
 
     def state(self, run_id: str) -> Literal["absent", "running", "ended"]:
         arn = f"{self._machine.replace(':stateMachine:', ':execution:')}:{run_id}"

@@ -115,13 +115,21 @@ def _channel(name: str, channel: Channel, request: JobRequest) -> Arguments:
 
 def _resources(request: JobRequest) -> Arguments:
     case = request.case
-    groups = case.instance_groups
-    types = case.instance_types
+    groups, plans = case.instance_groups, request.resources.training_plans
+    preferences = [
+        _present(InstanceType=each, TrainingPlanArns=[plans[each]] if each in plans else None)
+        for each in request.instance_types
+        if len(request.instance_types) > 1
+    ]
+    one_type = None if groups or preferences else case.instance_type
+    own_disks = any(map(has_local_disks, case.instance_types))
     return _present(
-        InstanceType=None if groups else case.instance_type,
+        InstanceType=one_type,
+        InstancePreferences=preferences,
         InstanceCount=None if groups else case.instance_count,
+        TrainingPlanArn=plans.get(one_type or ""),
         VolumeSizeInGB=case.volume_size,
-        VolumeKmsKeyId=None if any(map(has_local_disks, types)) else request.resources.kms_key,
+        VolumeKmsKeyId=None if own_disks else request.resources.kms_key,
     )
 
 

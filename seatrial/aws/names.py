@@ -10,6 +10,7 @@ Step = Literal[
     "plan",
     "launch",
     "watch",
+    "wake",
     "judge",
     "record",
     "conclude",
@@ -23,6 +24,8 @@ Role = Literal["isolated-job", "network-job", "pipeline"]
 JOB_LOG_GROUP = "/aws/sagemaker/TrainingJobs"
 EVENT_SOURCE = "seatrial"
 RUN_ENDED = "Run Ended"  # the detail type of the gate's event
+JOB_CHANGED = "SageMaker Training Job State Change"
+PIPELINE_CHANGED = "SageMaker Model Building Pipeline Execution Status Change"
 METRIC_NAMESPACE = "Seatrial"
 ACCOUNT_CONTEXT = "seatrial:account"  # the CDK's context key that spells out the buckets' names
 
@@ -55,6 +58,11 @@ class Names:
     @property
     def topic(self) -> str:
         return f"{self.gate}-verdicts"
+
+    @property
+    def job_events(self) -> str:
+        """The bus at home to which every region forwards the state changes of the gate's jobs."""
+        return f"{self.gate}-job-events"
 
     @property
     def alarm_topic(self) -> str:

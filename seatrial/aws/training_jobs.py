@@ -10,6 +10,7 @@ from seatrial.domain.job import Job
 
 # Any other status, one that SageMaker adds later included, may be billing.
 _ENDED = frozenset({"Completed", "Failed", "Stopped", "Deleting"})
+_PREPARING = "Preparing the instances"  # if AWS rewords it, such a job is merely overdue sooner
 _TRAINED = frozenset({"Training", "Uploading", "Completed"})
 
 
@@ -72,6 +73,10 @@ def _job(region: str, description: Mapping[str, Any]) -> Job:
     if billed is None and started_at is not None and ended_at is not None:
         billed = max(ended_at - started_at, 0)
     transitions = description.get("SecondaryStatusTransitions", ())
+    resources = description.get("ResourceConfig", {})
+    if picked := resources.get("SelectedInstanceType"):
+        # So that checks on the description hold whether or not SageMaker had a choice.
+        description = {**description, "ResourceConfig": {**resources, "InstanceType": picked}}
     return Job(
         name=description["TrainingJobName"],
         region=region,
@@ -80,6 +85,8 @@ def _job(region: str, description: Mapping[str, Any]) -> Job:
         failure_reason=description.get("FailureReason", ""),
         started_at=started_at,
         ended_at=ended_at,
+        instance_type=picked,
+        preparing=any(_PREPARING in each.get("StatusMessage", "") for each in transitions[-1:]),
         trained=secondary in _TRAINED or any(each["Status"] == "Training" for each in transitions),
         billed_seconds=billed or 0,
         description=description,

@@ -17,6 +17,7 @@ class Candidate(Value):
     case: Case
     when: tuple[When, ...] = ()
     instance_type: InstanceChoice
+    built_in: bool = False
     processes_per_host: int | None = None
     waits_for: tuple[str, ...] = ()  # case globs or suites
     given: tuple[Given, ...] = ()

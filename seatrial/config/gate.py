@@ -9,12 +9,14 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PlainSerializer,
     field_serializer,
     field_validator,
     model_validator,
 )
 
 from seatrial.domain.fields import (
+    NOT_BOOLEAN,
     Count,
     Dollars,
     Duration,
@@ -27,7 +29,8 @@ from seatrial.domain.fields import (
     one_or_many,
 )
 from seatrial.domain.image import REPOSITORY, TAG, VERSION, Accelerator
-from seatrial.domain.instances import InstanceType, known_type
+from seatrial.domain.instances import InstanceType, accelerator_of, known_type, platform_of
+from seatrial.domain.queue import MAX_PRIORITY
 
 MAX_CAPACITY_WAIT = 12 * 3600
 # The words that name a framework in a rule, a label or a tag.
@@ -40,23 +43,50 @@ FRAMEWORKS = {
 }
 PROMOTION_FIELDS = ("framework", "version", "accelerator", "tag")
 _MAX_REGIONS = 26  # home, and the 25 destinations that ECR replicates to
+_MAX_INSTANCE_TYPES = 5  # in one list, as SageMaker takes
 _MAX_TAGS = 40  # of SageMaker's 50; the gate adds its own
 _MAX_VARIABLE = 512  # characters in the value of a job's environment variable
 _TAG_TEXT = r"[\w .:/=+@-]"
 
 
-def _one_type_for_all(value: Any) -> Any:
-    return {"any": known_type(value)} if isinstance(value, str) else value
+def _one_choice_for_all(value: Any) -> Any:
+    if isinstance(value, str):
+        known_type(value)  # Here, so that the error names the key as the user wrote it.
+    return {"any": value} if isinstance(value, str | list | tuple) else value
 
 
+def _alike(types: tuple[str, ...]) -> tuple[str, ...]:
+    for index, each in enumerate(types):
+        if each in types[:index]:
+            raise ValueError(f"{each} is listed twice.")
+        if (accelerator_of(each), platform_of(each)) != (
+            accelerator_of(types[0]),
+            platform_of(types[0]),
+        ):
+            raise ValueError(
+                f"{each} cannot stand in for {types[0]}: they need the same kind of accelerator "
+                "and processor. For a type that depends on the image, write {gpu: …, cpu: …}."
+            )
+    return types
+
+
+InstanceTypes = Annotated[
+    tuple[InstanceType, ...],
+    Field(min_length=1, max_length=_MAX_INSTANCE_TYPES),
+    AfterValidator(_alike),
+    one_or_many(InstanceType),
+    # One type is dumped as it was before lists, so that a deployed gate of that time can read it.
+    PlainSerializer(lambda types: types if types[1:] else types[0]),
+]
 InstanceChoice = Annotated[
-    dict[Accelerator | Literal["any"], InstanceType],
+    dict[Accelerator | Literal["any"], InstanceTypes],
     Field(min_length=1),
     BeforeValidator(
-        _one_type_for_all, json_schema_input_type=InstanceType | dict[Accelerator, InstanceType]
+        _one_choice_for_all,
+        json_schema_input_type=InstanceTypes | dict[Accelerator, InstanceTypes],
     ),
 ]
-"""An instance type for each accelerator that an image may have, or one for any."""
+"""Instance types, best first: for each accelerator that an image may have, or for any."""
 
 
 def _promotion_template(template: str) -> str:
@@ -139,6 +169,12 @@ class Rule(Entry):
     ignore_packages: PackageGlobs = Field(
         (), description="Packages that the health suite leaves out, by name or glob."
     )
+    priority: Annotated[int, Field(ge=-MAX_PRIORITY, le=MAX_PRIORITY), NOT_BOOLEAN] = Field(
+        0, description="From -100 to 100. Runs with a higher one go first in every queue."
+    )
+    supersede: bool = Field(
+        False, description="Cancel a run once all its tags have moved to newer digests."
+    )
     create: bool = Field(False, description="Create the repository. Default: it exists already.")
 
 
@@ -155,6 +191,13 @@ Subnet = Annotated[str, matching(r"subnet-[0-9a-f]+", "the id of a subnet")]
 SecurityGroup = Annotated[str, matching(r"sg-[0-9a-f]+", "the id of a security group")]
 KeyArn = Annotated[
     str, matching(r"arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/[\w-]+", "the ARN of a KMS key")
+]
+PlanArn = Annotated[
+    str,
+    matching(
+        r"arn:[a-z-]+:sagemaker:[a-z0-9-]+:\d{12}:training-plan/[\w-]+",
+        "the ARN of a training plan",
+    ),
 ]
 RoleArn = Annotated[
     str, matching(r"arn:[a-z-]+:iam::\d{12}:role/[\w+=,.@/-]+", "the ARN of an IAM role")
@@ -185,6 +228,9 @@ class RegionConfig(Entry):
         (), max_length=5, description="They must let a job's hosts reach each other."
     )
     kms_key: KeyArn | None = Field(None, description="Encrypts the bucket and the jobs' volumes.")
+    training_plans: dict[InstanceType, PlanArn] = Field(
+        {}, description="For an instance type, the training plan whose capacity its jobs use here."
+    )
 
     @model_validator(mode="after")
     def _whole_network(self) -> Self:
@@ -263,5 +309,7 @@ class Config(Entry):
         return self.per_region.get(region, RegionConfig())
 
 
-def choose_type(choice: Mapping[Any, str], accelerator: Accelerator | None) -> str | None:
+def choose_type(
+    choice: Mapping[Any, tuple[str, ...]], accelerator: Accelerator | None
+) -> tuple[str, ...] | None:
     return choice.get(accelerator) or choice.get("any")

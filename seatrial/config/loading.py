@@ -29,6 +29,10 @@ def parse_config(document: Document) -> Config:
         if site.kms_key and site.kms_key.split(":")[3] != region:
             cause = f"the key is in {site.kms_key.split(':')[3]}, and must be in {region}."
             raise document.error(("per_region", region, "kms_key"), cause)
+        for instance_type, plan in site.training_plans.items():
+            if plan.split(":")[3] != region:
+                cause = f"the plan is in {plan.split(':')[3]}, and must be in {region}."
+                raise document.error(("per_region", region, "training_plans", instance_type), cause)
     _check_regions_alike(document, config)
     for name, rules in config.repositories.items():
         for index, rule in enumerate(rules[:-1]):

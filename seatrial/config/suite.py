@@ -244,7 +244,9 @@ class CaseEntry(Entry):
         None, description="The SDK's `distribution` options, in place of `launcher`."
     )
     driver: Driver | None = Field(None, description="For model_trainer. Default: torchrun.")
-    instance_type: InstanceChoice = Field(description="One type, or one for each accelerator.")
+    instance_type: InstanceChoice = Field(
+        description="A type or a list of them, best first. Or that for each accelerator."
+    )
     instance_count: JobCount = Field(1, description="At most 512.")
     processes_per_host: JobCount | None = Field(
         None, description="Default: the instance's devices, else 1; for the process launcher, 1."

@@ -1,9 +1,10 @@
 """An attempt: one workload of one case in one region."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
+from seatrial.domain.case import Case
 from seatrial.domain.job import Workload
 from seatrial.domain.rows import Row
 
@@ -78,6 +79,11 @@ class Attempt(Row):
     job: str
     executions: int = 0
     hedge: bool = False
+    # The types that it asks for. Once SageMaker has picked or refused one, only that.
+    # Empty in rows that were written before a case could have several.
+    instance_types: tuple[str, ...] = ()
+    holds: dict[str, int] = field(default_factory=dict)  # instances, in each quota's counter
+    start_within: float | None = None  # seconds after which it is overdue
     hourly_price: float
     reserved: int  # its worst case, in millionths of a dollar
     counters: tuple[str, ...]  # the budget counters in which that is reserved
@@ -133,7 +139,12 @@ class Attempt(Row):
     def accepted(self) -> Self:
         """The attempt once SageMaker is known to have its workload."""
         state = AttemptState.PENDING if self.started_at is None else AttemptState.RUNNING
+        if self.state is state and not self.detail:
+            return self
         return replace(self, state=state, detail="")
+
+    def types_of(self, case: Case) -> tuple[str, ...]:
+        return self.instance_types or (case.instance_type,)
 
     def stopping(self, why: Outcome, now: float) -> Self:
         """Store this before the stop is sent, so that a job that we stopped is never judged."""

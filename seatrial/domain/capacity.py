@@ -1,16 +1,19 @@
 """Rows about capacity and quota that all runs share. They only order a case's choices."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from seatrial.domain.rows import Row
 
 ANY_TYPE = "*"
+INSTANCES = "instances"  # the group of the quota counters
 _KEPT_FOR = 7 * 24 * 3600
 
 
 class HintKind(StrEnum):
     SHORTAGE = "shortage"
+    OVERDUE = "overdue"  # a request is pending for longer than usual, which may be a slow start
     ACCELERATORS_SHORT = "accelerators-short"  # of any accelerated type; kept under ANY_TYPE
     SUCCESS = "success"
     NOT_OFFERED = "not-offered"
@@ -31,6 +34,9 @@ class Hint(Row):
     at: float
     instance_count: int = 0  # of the request that met it
     detail: str = ""
+    waited: float | None = None  # for a shortage that only a long wait showed: its length
+    limit: int | None = None  # for a busy quota: its size, if the refusal stated it
+    start_times: tuple[float, ...] = ()  # for a success: how long the latest jobs took to start
 
     @property
     def key(self) -> tuple[str, str]:
@@ -47,27 +53,40 @@ class Hint(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class Waiter(Row):
-    """A case in the queue for a quota that other jobs hold."""
+    """A case in the queue for a quota that other jobs hold. Each quota has a queue of its own."""
 
     kind = "waiter"
+    stored_names = {"quota": "instance_type"}
 
     run_id: str
     case_id: str
-    instance_type: str  # whose quota it waits for, or ANY_TYPE
+    quota: str  # an instance type, or ANY_TYPE
     regions: tuple[str, ...]  # where it would run
-    since: float  # when the case began: the oldest goes first
+    since: float
     until: float  # a waiter that died is ignored after this
+    order: str = ""  # sorts the queue. Empty in rows that were written before there was one
+    wake_key: str = ""
+    instance_types: tuple[str, ...] = ()
+    instance_count: int = 0
 
     @property
     def key(self) -> tuple[str, str]:
-        return ANY_TYPE, f"{self.run_id}#{self.case_id}"
+        if not self.order:
+            return ANY_TYPE, f"{self.run_id}#{self.case_id}"
+        return self.quota, self.order
 
     @property
     def expires_at(self) -> float:
         return self.until
 
 
+def quota_counter(region: str, quota: str) -> str:
+    """The counter of the instances that the gate's own jobs hold of a quota."""
+    return f"{INSTANCES}/{region}#{quota}"
+
+
 @dataclass(frozen=True, slots=True)
 class CapacityHints:
     hints: tuple[Hint, ...] = ()
-    waiters: tuple[Waiter, ...] = ()
+    heads: Mapping[str, list[Waiter]] = field(default_factory=dict)  # of each quota's queue
+    held: Mapping[str, int] = field(default_factory=dict)  # by `quota_counter`

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
@@ -102,6 +103,14 @@ class InstanceGroup(NamedTuple):
     instance_count: int
 
 
+class Fallback(Value):
+    """A further instance type for a case, with what depends on the type."""
+
+    instance_type: str
+    processes_per_host: int
+    hourly_price: float
+
+
 class Case(Value):
     id: str
     accelerator: Accelerator  # what the instance type has, and so what the ranks must have used
@@ -130,7 +139,9 @@ class Case(Value):
     version_inferred: bool = False  # `image_version` may be a release number, so it fails nothing
     installs_requirements: bool = False  # tells the SDK's drivers; the toolkit always does
     stand_in_packages: tuple[str, ...] = ()  # added to the stand-in environment, offline
+    fallback_types: tuple[str, ...] = ()  # as the user listed them; empty for a built-in list
     # Not part of the definition.
+    fallbacks: tuple[Fallback, ...] = ()
     stand_in: StandIn | None = None  # None: the one for the image's framework
     waits_for: tuple[str, ...] = ()  # the cases of its plan that must pass before it starts
     hourly_price: float = 0  # US dollars for all of its instances
@@ -139,6 +150,18 @@ class Case(Value):
     @property
     def world_size(self) -> int:
         return self.instance_count * self.processes_per_host
+
+    @cached_property
+    def type_choices(self) -> tuple[str, ...]:
+        """The instance types that it may run on, best first."""
+        return (self.instance_type, *(each.instance_type for each in self.fallbacks))
+
+    def on(self, instance_type: str | None) -> "Case":
+        """The case as it runs on one of its types. None stands for the first."""
+        for fallback in self.fallbacks:
+            if fallback.instance_type == instance_type:
+                return self.replace(**dict(fallback), fallbacks=())
+        return self
 
     @property
     def instance_groups(self) -> list[InstanceGroup]:
@@ -181,9 +204,10 @@ class Case(Value):
         return tuple(self.execution(index) for index in range(max(self.executions, 1)))
 
     def replace(self, **changes: object) -> Self:
-        """A changed copy. Unlike `model_copy`, it drops the cached fingerprint."""
+        """A changed copy. Unlike `model_copy`, it drops the cached properties."""
         changed = self.model_copy(update=changes)
-        changed.__dict__.pop("fingerprint", None)
+        for cached in ("fingerprint", "type_choices"):
+            changed.__dict__.pop(cached, None)
         return changed
 
     @property
@@ -228,12 +252,15 @@ class Case(Value):
     @property
     def max_cost(self) -> float:
         """The most that one attempt can cost, in US dollars."""
+        return self.max_cost_on(self.type_choices)
+
+    def max_cost_on(self, instance_types: Iterable[str]) -> float:
         seconds = (self.timeout + _BILLED_PAST_TIMEOUT) * max(self.executions, 1)
-        return self.hourly_price * seconds / 3600
+        return max(self.on(each).hourly_price for each in instance_types) * seconds / 3600
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the definition. Defaults are left out, so a new field changes no old hash."""
-        derived = {"waits_for", "hourly_price", "sdk", "stand_in"}
+        derived = {"waits_for", "fallbacks", "hourly_price", "sdk", "stand_in"}
         definition = self.model_dump(mode="json", exclude=derived, exclude_defaults=True)
         return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()

@@ -81,6 +81,21 @@ class SweptTags(Row):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TagRun(Row):
+    """The last run of a tag whose rule has `supersede`."""
+
+    kind = "tag-run"
+
+    repository: str
+    tag: str
+    run_id: str
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.repository, self.tag
+
+
+@dataclass(frozen=True, kw_only=True)
 class Promotion(Row):
     """The newest run that has claimed a tag."""
 

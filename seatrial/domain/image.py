@@ -49,3 +49,8 @@ class Replica(StrEnum):
     PRESENT = "present"
     ON_ITS_WAY = "on-its-way"
     NOT_COMING = "not-coming"
+
+
+def short_digest(digest: str | None) -> str:
+    """Enough of a digest to tell it from its neighbours."""
+    return (digest or "").removeprefix("sha256:")[:12]

@@ -9,6 +9,7 @@ from seatrial.domain.fields import did_you_mean
 from seatrial.domain.image import Accelerator
 
 _OFFLINE_DEVICES = 2
+_SET_UP_BY_TYPE = ("ml.p", "ml.trn", "ml.g4dn.8x", "ml.g4dn.12x", "ml.g5.48x")
 
 
 def _family(names: str, devices_by_size: dict[str, int]) -> dict[str, int]:
@@ -81,6 +82,21 @@ def has_local_disks(instance_type: str) -> bool:
     if instance_type.startswith(("ml.p2.", "ml.p3.")):
         return False
     return accelerator_of(instance_type) != "cpu" or instance_type.startswith("ml.r5d.")
+
+
+def is_slow_to_start(instance_type: str) -> bool:
+    """Whether its hosts take minutes to prepare, as those with a fast fabric do."""
+    return instance_type.startswith(("ml.p", "ml.trn")) and _DEVICES[instance_type] >= 8
+
+
+def are_interchangeable(one: str, other: str) -> bool:
+    """Whether one request fits both, although it is fixed before SageMaker picks the type.
+
+    The toolkit sets up EFA and Neuron by the type that the request names, so those must match.
+    """
+    if any(each.startswith(_SET_UP_BY_TYPE) for each in (one, other)):
+        return one == other
+    return (_DEVICES[one], has_local_disks(one)) == (_DEVICES[other], has_local_disks(other))
 
 
 def known_type(name: str) -> str:

@@ -39,6 +39,7 @@ class JobRequest:
     resources: RegionResources
     tags: Mapping[str, str]
     pending_limit: int  # seconds, within SageMaker's bounds; only accelerated types take one
+    instance_types: tuple[str, ...] = ()  # if there are several, SageMaker picks among them
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,6 +53,8 @@ class Job:
     failure_reason: str = ""
     started_at: float | None = None  # TrainingStartTime: it has instances, and is billed
     ended_at: float | None = None
+    instance_type: str | None = None  # the one that SageMaker picked, if it had a choice
+    preparing: bool = False  # it has capacity, and its instances are being prepared
     trained: bool = False  # it reached the secondary status Training
     billed_seconds: float = 0  # for each instance; from its times where SageMaker does not say
     description: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -72,6 +75,10 @@ class Observation:
     unfinished: bool = False
     # Why a pipeline's execution ended badly without a job: its step's FailureReason, or its own.
     failure: str = ""
+
+    @property
+    def instance_type(self) -> str:
+        return (self.jobs[0].instance_type if self.jobs else None) or ""
 
     @property
     def started_at(self) -> float | None:

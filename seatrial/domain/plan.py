@@ -39,6 +39,8 @@ class Plan(Value):
     why_empty: str = ""  # for a plan with no cases: the cause, and how to mend it
     why_undecided: str = ""  # why it cannot pass although it has cases, and how to mend that
     accelerators: tuple[Accelerator, ...] = ()  # those that the image claims
+    priority: int = 0
+    supersede: bool = False
     warnings: tuple[str, ...] = ()
 
     def id(self, *, fresh: bool = False) -> str:

@@ -30,6 +30,9 @@ class Store(Protocol):
     def rows(self, kind: type[R], group: str, prefix: str = "") -> list[R]:
         """A group's rows whose names start with `prefix`, by name."""
 
+    def first_rows(self, kind: type[R], group: str, limit: int) -> list[R]:
+        """The first of a group's rows, by name."""
+
     def open_rows(self, kind: type[R]) -> list[R]:
         """The rows whose `is_open` was true when they were last written."""
 
@@ -50,6 +53,18 @@ class Store(Protocol):
         """Delete a row, if it is there."""
 
     def balance(self, counter: str) -> Balance: ...
+
+    def balances(self, group: str) -> dict[str, Balance]:
+        """The counters of a group, by their full names."""
+
+    def book_slot(self, name: str, now: float, gap: float, within: float) -> float | None:
+        """Books the next free moment of a series `gap` apart, unless it is over `within` away."""
+
+    def cue(self, wake_key: str, now: float) -> str | None:
+        """Notes that a case has news, and returns the task token of its last wait, if any.
+
+        A wait that was decided on before `now`, and has not begun yet, then ends at once.
+        """
 
 
 class Workloads(Protocol):
@@ -125,8 +140,11 @@ class Artifacts(Protocol):
 class Executions(Protocol):
     """The Run machine. An execution is named after its run."""
 
-    def start(self, run_id: str) -> None:
+    def start(self, run_id: str, delay: int = 0) -> None:
         """Start the run's execution. One that exists already, running or not, is no error."""
+
+    def resume(self, token: str) -> None:
+        """End a case's wait. One that has ended already is no error."""
 
     def state(self, run_id: str) -> Literal["absent", "running", "ended"]: ...
 

@@ -19,6 +19,9 @@ class AttemptResult(Value):
     state: Literal["requested", "waiting", "running", "stopping", "ended"]
     detail: str = ""
     hedge: bool = False
+    instance_types: tuple[str, ...] = Field(
+        (), description="Those that it asked for, or the one that SageMaker picked or refused."
+    )
     judged: bool = False
     jobs: tuple[str, ...] = Field((), description="The training jobs that it ran.")
     created_at: datetime
@@ -67,6 +70,14 @@ class CaseResult(Value):
     cost: float = 0
 
 
+class QueuePlace(Value):
+    place: int = Field(description="1 for the run that starts next.")
+    waits_for: str
+
+    def __str__(self) -> str:
+        return f"place {self.place} in the queue, waiting for {self.waits_for}"
+
+
 class Result(Value):
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
@@ -78,6 +89,7 @@ class Result(Value):
         description="The verdict as it stands now: less the cases that are waived, plus any "
         "failure that another run has since found in one of its cases. Exit codes follow it."
     )
+    queue: QueuePlace | None = Field(None, description="Null once the run has started.")
     ran_on: RanOn
     partial: bool = Field(False, description="A partial run never stands as the image's pass.")
     reruns_failures: bool = Field(False, description="It was started by `rerun --failed`.")
@@ -109,5 +121,5 @@ class Result(Value):
             if self.reruns_failures and self.verdict is Verdict.PASSED:
                 return "failed (the failure did not repeat, and still stands)"
             remarks.append("another run's failure stands")
-        standing = self.standing or "running"
+        standing = self.standing or ("queued" if self.queue else "running")
         return f"{standing} ({', '.join(remarks)})" if remarks else standing

@@ -37,9 +37,9 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Charge:
-    """A change to a counter, in millionths of a US dollar so that sums are exact."""
+    """A change to a counter of instances, or of millionths of a dollar, whose sums are exact."""
 
-    counter: str
+    counter: str  # "group/name" puts it in a group that is read together
     reserved: int
     spent: int = 0
     limit: int | None = None  # refuse if reserved plus spent would pass it

@@ -7,6 +7,7 @@ from seatrial.domain.actor import Actor
 from seatrial.domain.case import Case
 from seatrial.domain.image import Accelerator, Image
 from seatrial.domain.plan import NotSelected, RunLimits
+from seatrial.domain.queue import queue_order
 from seatrial.domain.rows import Row
 from seatrial.domain.verdict import Assessment, RanOn, Verdict, combine
 
@@ -38,6 +39,10 @@ class Run(Row):
     promoted: tuple[str, ...] = ()
     not_promoted: dict[str, str] = field(default_factory=dict)  # for each such tag, why
     announced: bool = False
+    priority: int = 0
+    supersede: bool = False  # cancel it once all its tags have moved to newer digests
+    queued: bool = False
+    earmarked: int = 0  # of the day's budget until its verdict, in millionths of a dollar
     rerun_by: Actor | None = None
     cancelled_by: Actor | None = None
 
@@ -53,6 +58,10 @@ class Run(Row):
     def key_of(run_id: str) -> tuple[str, str]:
         """The key of a run's row. A plan's run and its reruns share a group."""
         return run_id.partition("-")[0], run_id
+
+    @property
+    def order(self) -> str:
+        return queue_order(self.priority, self.created_at, self.id)
 
     def combine(self, verdicts: Iterable[Verdict | None]) -> Verdict:
         """The run's verdict from its cases'. A case that might have applied counts as missing."""
@@ -73,6 +82,11 @@ class Run(Row):
 
 def run_id(plan_id: str, rerun: int) -> str:
     return f"{plan_id}-r{rerun}" if rerun else plan_id
+
+
+def wake_key(run_id: str, position: int) -> str:
+    """Names a case to whoever wakes it. Its jobs' names start with this, after the gate's."""
+    return f"{run_id}-{position}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,12 +113,18 @@ class CaseRun(Row):
     first_attempts_cost: float  # the worst case of one attempt for each case of the run
     run_size: int = 1  # how many cases the run has
     fresh: bool = False  # run it even if the digest already has a finding
+    run_order: str = ""  # its run's place in the queues
+    dependents: tuple[int, ...] = ()  # the positions of the cases that wait for this one
     began_at: float | None = None
+    queued_for: tuple[str, ...] = ()  # the quotas in whose queues it stands
+    paused_at: float | None = None  # since when the gate's other jobs have kept it waiting
+    paused_seconds: float = 0.0  # earlier such waits. Neither counts against `capacity_wait`
     attempts: int = 0
     obstacles: dict[str, Obstacle] = field(default_factory=dict)
     over_budget: Obstacle | None = None
     chosen: int | None = None  # the number of the attempt that is judged
     region: str | None = None
+    instance_type: str | None = None  # that the judged attempt ran on
     draft: Assessment | None = None  # written by Judge, made final by Record
     assessment: Assessment | None = None
     reused_from: str | None = None
@@ -113,6 +133,15 @@ class CaseRun(Row):
     @property
     def key(self) -> tuple[str, str]:
         return self.run_id, self.definition.id
+
+    @property
+    def order(self) -> str:
+        """Its place in a quota's queue. Within a run, cases with more hosts come first."""
+        return f"{self.run_order}#{9999 - self.definition.instance_count:04d}#{self.wake_key}"
+
+    @property
+    def wake_key(self) -> str:
+        return wake_key(self.run_id, self.position)
 
     @property
     def verdict(self) -> Verdict | None:

@@ -27,6 +27,7 @@ class RegionResources(Value):
     subnets: tuple[str, ...] = ()
     security_groups: tuple[str, ...] = ()
     kms_key: str | None = None
+    training_plans: dict[str, str] = {}  # ARNs, by instance type
 
     def image_uri(self, image: Image) -> str:
         return f"{self.registry}/{image.repository}@{image.digest}"

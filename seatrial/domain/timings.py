@@ -4,25 +4,34 @@ from seatrial.domain.value import Value
 
 
 class Timings(Value):
-    race_poll: float = 5  # while several fresh requests could each start at any moment
-    poll: float = 15
-    slow_poll: float = 60  # once a request or a job is older than `fast_poll_window`
+    # Events wake a case. These polls are for events that are lost, and for what raises none.
+    race_poll: float = 15  # while several fresh requests could each start at any moment
+    doubt_poll: float = 5  # for a racer that could not be described or stopped
+    poll: float = 15  # after a call that failed, or for a replica or a stop
+    slow_poll: float = 60  # the same once the case is older than `fast_poll_window`
+    event_poll: float = 360  # for one pending or running job, or for a prerequisite
+    queue_poll: float = 900  # behind the head of a quota's queue
     fast_poll_window: float = 1200
-    # A healthy job is pending for 2 to 4 minutes: it starts between these two ages.
-    earliest_start: float = 105
+    # How long a healthy job is pending, until the type's own start times are known.
+    earliest_start: float = 45
     overdue: float = 270
-    pending_timeout: float = 1800  # a job still pending after this is stopped
+    overdue_if_large: float = 600
+    longest_start: float = 1200  # anything longer was a wait for capacity
+    pending_timeout: float = 7200  # then a request is replaced; doubles each time
+    yield_timeout: float = 3900  # for a case's only request, if it has given up its quota before
     backoff: float = 30  # before a region is asked again; doubles each time
     max_backoff: float = 300
     throttle_backoff: float = 2
-    stagger: float = 1  # between the first requests of a run: SageMaker takes one a second
+    call_gap: float = 1.05  # between a region's creates, or stops: SageMaker takes one a second
+    describe_gap: float = 0.25  # it takes five a second, and one is left for everybody else
+    longest_turn: float = 15  # the longest that a step waits for its turn to call
     shortage_fade: float = 4 * 3600  # a region with a shortage this recent is asked last
     shortage_retry: float = 900  # if all have one, those this old are worth queueing for again
     shortage_memory: float = 72 * 3600  # a type with a shortage this recent is raced for
-    accelerator_shortage_memory: float = (
-        72 * 3600
-    )  # and so are all accelerators, after a shortage of one
+    accelerator_shortage_memory: float = 72 * 3600  # and so are all other accelerators
     quota_memory: float = 24 * 3600  # no case races for this long after a quota was busy
+    quota_trust: float = 3600  # a quota's stated size is relied on for this long
+    longest_pause: float = 48 * 3600  # in a quota's queue; then `capacity_wait` counts again
     quota_retry: float = 120  # for a busy quota, unless a job of ours has ended there
     refusal_memory: float = 6 * 3600  # a type not offered, or a quota too small
     # A create call can land until its Lambda has timed out (60 s), so this must be longer.
@@ -32,10 +41,10 @@ class Timings(Value):
     overrun_timeout: float = 3600  # past a job's timeout, for SageMaker to end it
     evidence_timeout: float = 900  # for a region to answer, once its job has ended
     log_delay: float = 90  # for a job's last lines to reach CloudWatch
-    # Each Lambda task adds 9 events to a history of at most 25,000. A case gets `unpaced_tasks`
+    # A task and its wait add 14 events to a history of at most 25,000. A case gets `unpaced_tasks`
     # tasks, and one more for each `task_interval` that passes.
-    unpaced_tasks: int = 450
-    task_interval: float = 75
+    unpaced_tasks: int = 300
+    task_interval: float = 120
     start_timeout: float = 120  # for a run's execution to appear; then the reaper starts it
     replica_timeout: float = 120  # for the registry to show that it is copying a new image
     sweep_window: float = 24 * 3600
@@ -43,16 +52,23 @@ class Timings(Value):
 
 OFFLINE_TIMINGS = Timings(
     race_poll=1,
+    doubt_poll=1,
     poll=1,
     slow_poll=3,
+    event_poll=5,
+    queue_poll=10,
     fast_poll_window=60,
     earliest_start=0,
     overdue=4,
+    overdue_if_large=4,
+    longest_start=4,
     pending_timeout=10,
+    yield_timeout=10,
     backoff=2,
     max_backoff=10,
     throttle_backoff=1,
-    stagger=0,
+    call_gap=0,
+    describe_gap=0,
     accelerator_shortage_memory=0,
     quota_retry=1,
     lease=10,

@@ -28,7 +28,9 @@ _SUITE_NAME = r"\w[\w .+-]{0,63}"  # what the value of a job's tag can hold
 
 
 class SuiteCompiler:
-    def __init__(self, path: Path, name: str, archives: Archives) -> None:
+    def __init__(
+        self, path: Path, name: str, archives: Archives, *, built_in: bool = False
+    ) -> None:
         if not re.fullmatch(_SUITE_NAME, name):
             raise UsageError(
                 f"{shown(path)}: the file's name is the suite's, so it may hold only up to 64 "
@@ -36,6 +38,7 @@ class SuiteCompiler:
             )
         self.document = Document.read(path)
         self._name = name
+        self._built_in = built_in
         self._archives = archives
         self._files: dict[tuple[str, ...], dict[str, bytes]] = {}
         self._packages: dict[tuple[tuple[str, ...], bool], Package] = {}
@@ -62,6 +65,7 @@ class SuiteCompiler:
             case=case,
             when=tuple(when for when in (suite.when, entry.when) if when != When()),
             instance_type=entry.instance_type,
+            built_in=self._built_in,
             processes_per_host=entry.processes_per_host,
             waits_for=tuple(self._qualified(glob, suite) for glob in entry.waits_for),
             given=entry.given,
@@ -74,7 +78,7 @@ class SuiteCompiler:
         return f"{self._name}/{glob}" if is_own else glob
 
     def _case(self, entry: CaseEntry, at: Location) -> Case:
-        instance_type = next(iter(entry.instance_type.values()))  # until an image settles it
+        instance_type = next(iter(entry.instance_type.values()))[0]  # until an image settles it
         checkpoints = _CHECKPOINTS if entry.checkpoints is True else entry.checkpoints or None
         needs_network = entry.launcher == "chainer" or bool(entry.requirements)
         if entry.requirements and not entry.source:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 
 from seatrial.config.catalog import Candidate, Catalog, Suite
@@ -132,7 +133,7 @@ class _RuleResolver:
             if not any(fnmatchcase(case_id, glob) for case_id in case_ids):
                 hint = did_you_mean(glob, [*case_ids, *(i.split("/")[0] + "/*" for i in case_ids)])
                 raise self._document.error(here, f'"{glob}" matches no case of this rule.{hint}')
-            for instance_type in choice.values():
+            for instance_type in chain(*choice.values()):
                 self._check_price(instance_type, self._document, here)
         return rule
 
@@ -171,11 +172,13 @@ class _RuleResolver:
 
     def _ids_in(self, name: str) -> list[str]:
         if name not in self._suites:
-            compiler = SuiteCompiler(self._paths[name], name, self._archives)
+            path = self._paths[name]
+            built_in = path == built_in_suites().get(name)
+            compiler = SuiteCompiler(path, name, self._archives, built_in=built_in)
             self._suites[name] = compiler.suite()
             for index, candidate in enumerate(self._suites[name].candidates):
                 self._places[candidate.case.id] = candidate, compiler.document, ("cases", index)
-                for instance_type in candidate.instance_type.values():
+                for instance_type in chain(*candidate.instance_type.values()):
                     at = ("cases", index, "instance_type")
                     self._check_price(instance_type, compiler.document, at)
         return [candidate.case.id for candidate in self._suites[name].candidates]

@@ -10,7 +10,7 @@ from seatrial.config.case_rules import faults
 from seatrial.config.catalog import Candidate
 from seatrial.config.gate import Config, Rule, choose_type
 from seatrial.config.prices import hourly_price
-from seatrial.domain.case import Case, InstanceGroup
+from seatrial.domain.case import Case, Fallback, InstanceGroup
 from seatrial.domain.errors import UsageError
 from seatrial.domain.image import Image
 from seatrial.domain.instances import accelerator_of, devices
@@ -25,8 +25,32 @@ def resolve_case(
     config: Config,
     cpu_stands_in: bool,
 ) -> Case:
-    case, image = candidate.case, traits.image
-    instance_type = _instance_type(candidate, image, rule)
+    types, overridden = _instance_types(candidate, traits.image, rule)
+    case, *others = (_on_type(candidate, each, traits, config, cpu_stands_in) for each in types)
+    if others and case.instance_groups:
+        raise UsageError(f"{case.id}: its InstanceGroups fix the types, so it cannot list several.")
+    fallbacks = [Fallback(**each.model_dump(include=set(Fallback.model_fields))) for each in others]
+    facts = {
+        "claims": json.dumps(claims, sort_keys=True),
+        "ignore_packages": ",".join(rule.ignore_packages),
+    }
+    given = {f"SEATRIAL_{name.upper()}": facts[name] for name in candidate.given if facts[name]}
+    return case.replace(
+        environment=case.environment | given,
+        fallbacks=tuple(fallbacks),
+        # A built-in case proves the same on each of its types, so its verdicts outlive the list.
+        fallback_types=() if candidate.built_in and not overridden else types[1:],
+    )
+
+
+def _on_type(
+    candidate: Candidate,
+    instance_type: str,
+    traits: ImageTraits,
+    config: Config,
+    cpu_stands_in: bool,
+) -> Case:
+    case = candidate.case
     alone = case.launcher == "process" or case.driver == "basic"
     default_processes = 1 if alone else devices(instance_type, cpu_stands_in) or 1
     case = case.replace(
@@ -34,7 +58,7 @@ def resolve_case(
         accelerator=accelerator_of(instance_type),
         processes_per_host=candidate.processes_per_host or default_processes,
         cpu_stands_in=cpu_stands_in,
-        image_version=image.version if compares_version(case) else None,
+        image_version=traits.image.version if compares_version(case) else None,
         version_inferred=traits.version_inferred and compares_version(case),
     )
     # Checked again, since a suite that came in a command was compiled on another machine.
@@ -42,12 +66,7 @@ def resolve_case(
         raise UsageError(f"{case.id}: {fault.cause}")
     groups = case.instance_groups or [InstanceGroup("", instance_type, case.instance_count)]
     prices = (_price(case, each.instance_type, config) * each.instance_count for each in groups)
-    facts = {
-        "claims": json.dumps(claims, sort_keys=True),
-        "ignore_packages": ",".join(rule.ignore_packages),
-    }
-    given = {f"SEATRIAL_{name.upper()}": facts[name] for name in candidate.given if facts[name]}
-    return case.replace(hourly_price=sum(prices), environment=case.environment | given)
+    return case.replace(hourly_price=sum(prices))
 
 
 def compares_version(case: Case) -> bool:
@@ -55,16 +74,14 @@ def compares_version(case: Case) -> bool:
     return any("{version}" in job.expect.model_dump_json() for job in case.jobs)
 
 
-def _instance_type(candidate: Candidate, image: Image, rule: Rule) -> str:
-    overrides = [
-        choice
-        for glob, choice in rule.instance_types.items()
-        if fnmatchcase(candidate.case.id, glob)
-    ]
-    chosen = (
-        choose_type(each, image.accelerator) for each in [*overrides, candidate.instance_type]
-    )
-    return next(filter(None, chosen))
+def _instance_types(candidate: Candidate, image: Image, rule: Rule) -> tuple[tuple[str, ...], bool]:
+    """The case's types for this image, and whether the rule chose them."""
+    for glob, choice in rule.instance_types.items():
+        if fnmatchcase(candidate.case.id, glob) and (
+            types := choose_type(choice, image.accelerator)
+        ):
+            return types, True
+    return choose_type(candidate.instance_type, image.accelerator) or (), False
 
 
 def _price(case: Case, instance_type: str, config: Config) -> float:

@@ -67,6 +67,8 @@ def plan_for(
         not_selected=tuple(not_selected),
         partial=bool(only or suite),
         accelerators=traits.accelerators,
+        priority=rule.priority,
+        supersede=rule.supersede and not (only or suite),
     )
     why_empty = _wrong_platform(record, cases) if cases else _why_empty(traits.image, doubts)
     if why_empty:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from seatrial.domain.image import short_digest
 from seatrial.domain.result import CaseResult, Result
 from seatrial.domain.text import counted
 from seatrial.domain.verdict import Verdict
@@ -19,14 +20,15 @@ def print_result(on: Console, result: Result, again: str | None = None) -> None:
 
 
 def print_runs(on: Console, results: Sequence[Result]) -> None:
-    heads = ("RUN", "VERDICT", "IMAGE", "CASES", "RAN ON", "COST", "STARTED")
+    heads = ("RUN", "VERDICT", "IMAGE", "DIGEST", "CASES", "RAN ON", "COST", "STARTED")
     rows: list[Sequence[str | tuple[str, str]]] = [[(head, "dim") for head in heads]]
     rows += [
         (
             result.run_id,
             (result.headline, STYLES[wording.standing(result)]),
             wording.image_name(result.image),
-            wording.tally(result),
+            short_digest(result.image.digest),
+            str(result.queue or wording.tally(result)),
             result.ran_on,
             wording.dollars(result.cost),
             wording.moment(result.created_at),

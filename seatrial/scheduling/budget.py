@@ -10,20 +10,23 @@ from seatrial.domain.run import CaseRun, Obstacle
 _MILLIONTHS = 1_000_000
 
 
-def worst_case(case: CaseRun) -> int:
-    return math.ceil(case.definition.max_cost * _MILLIONTHS)
+def millionths(dollars: float) -> int:
+    return math.ceil(dollars * _MILLIONTHS)
 
 
-def reservation(case: CaseRun, now: float, *, hedge: bool) -> list[Charge]:
+def day_counter(now: float) -> str:
+    return f"day#{datetime.fromtimestamp(now, UTC).date()}"
+
+
+def reservation(case: CaseRun, worst: int, now: float, *, hedge: bool) -> list[Charge]:
     """The charges for a new attempt. A hedge must leave room for every case's first attempt."""
     kept_back = case.first_attempts_cost if hedge else 0
     limits = {
         f"run#{case.run_id}": case.limits.budget,
-        f"day#{datetime.fromtimestamp(now, UTC).date()}": case.limits.daily_budget - kept_back,
+        day_counter(now): case.limits.daily_budget - kept_back,
     }
     if hedge:
         limits[f"hedges#{case.run_id}"] = case.limits.budget - kept_back
-    worst = worst_case(case)
     return [
         Charge(counter, worst, limit=max(round(dollars * _MILLIONTHS), 0))
         for counter, dollars in limits.items()
@@ -44,8 +47,8 @@ def refusal(
         ("daily_budget", case.limits.daily_budget) if daily else ("budget", case.limits.budget)
     )
     reason = (
-        f"over {key}: an attempt can cost ${case.definition.max_cost:.2f}, and of ${dollars:.2f}, "
-        f"${balance.spent / _MILLIONTHS:.2f} is spent and "
+        f"over {key}: an attempt can cost ${charge.reserved / _MILLIONTHS:.2f}, "
+        f"and of ${dollars:.2f}, ${balance.spent / _MILLIONTHS:.2f} is spent and "
         f"${balance.reserved / _MILLIONTHS:.2f} reserved"
     )
     lasting = not hedge and balance.spent + charge.reserved > (charge.limit or 0)

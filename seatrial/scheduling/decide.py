@@ -11,7 +11,7 @@ from seatrial.scheduling.search import search
 from seatrial.scheduling.state import PlacementState
 
 _DEFAULT_TIMINGS = Timings()
-# A long job's end may be seen late by this share of its time, which keeps its history short.
+# If its event is lost, a long job's end is seen late by this share of its time, at most.
 _LATENESS = 0.02
 
 
@@ -40,7 +40,7 @@ def _choose(state: PlacementState, started: list[Attempt]) -> Move:
     patient = state.now - (first.start_seen_at or 0) < state.timings.rival_timeout
     unknown = (request for request in state.requests if request.started_at is None)
     if patient and any(map(state.is_in_doubt, unknown)):
-        return Wait(state.fastest_poll)
+        return Wait(state.timings.doubt_poll)
     return Choose(first)
 
 
@@ -62,11 +62,12 @@ def _follow(state: PlacementState, chosen: Attempt) -> Move:
         due = state.next_ask(chosen)
         return RetryCreate(chosen) if due <= now else Wait(due - now)
     # A rival's stop may have been throttled, and then it is billed until the next one is sent.
-    fresh = now - (chosen.start_seen_at or 0) < timings.rival_timeout
-    if fresh and len(state.live) > 1:
-        return Wait(state.fastest_poll)
-    leisurely = (now - started_at) * _LATENESS
-    return Wait(max(state.poll(started_at), state.fastest_poll, leisurely))
+    if stops := [each.stopping_since for each in state.live if each.stopping_since]:
+        fresh = now - max(stops) < timings.rival_timeout
+        return Wait(timings.poll if fresh else timings.slow_poll)
+    if chosen.state is AttemptState.CREATING:
+        return Wait(timings.poll)
+    return Wait(max(timings.event_poll, (now - started_at) * _LATENESS))
 
 
 def _wind_down(state: PlacementState) -> Move:

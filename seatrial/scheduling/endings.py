@@ -37,6 +37,7 @@ class Ending:
     outcome: Outcome
     detail: str
     ran: int = 0  # how many of its jobs left evidence
+    limit: int | None = None  # the size of a busy quota
 
 
 def read_ending(observation: Observation, executions: int) -> Ending:
@@ -51,7 +52,7 @@ def read_ending(observation: Observation, executions: int) -> Ending:
         return Ending(Outcome.INTERRUPTED if failure else Outcome.COMPLETED, failure, ran)
     if "CreateTrainingJob" in failure and not is_throttling("", failure):
         refusal = read_refusal("", failure)
-        return Ending(refusal.outcome, refusal.detail, ran)
+        return Ending(refusal.outcome, refusal.detail, ran, refusal.limit)
     shortage = _unwrapped(failure).startswith(("CapacityError", "InsufficientCapacityError"))
     outcome = Outcome.CAPACITY_ERROR if shortage else Outcome.INTERNAL_ERROR
     return Ending(outcome, failure or "the pipeline ended without a job", ran)

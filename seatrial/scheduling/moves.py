@@ -1,5 +1,6 @@
 """What `decide` can ask for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from seatrial.domain.attempt import Attempt, Outcome
@@ -7,9 +8,11 @@ from seatrial.domain.attempt import Attempt, Outcome
 
 @dataclass(frozen=True, slots=True)
 class Launch:
-    """Make a new attempt."""
+    """Make a new attempt. With several types, SageMaker picks the first that it has."""
 
     region: str
+    instance_types: tuple[str, ...]
+    start_within: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +37,17 @@ class Choose:
 
 @dataclass(frozen=True, slots=True)
 class Queue:
-    """The quota that a case waits for, in these regions."""
+    """The quotas that a case waits for."""
 
-    instance_type: str
-    regions: tuple[str, ...]
+    regions: Mapping[str, tuple[str, ...]]  # where it waits, by quota
+    behind_own_jobs: bool  # and not just other people's
 
 
 @dataclass(frozen=True, slots=True)
 class Wait:
     seconds: float
     queue: Queue | None = None
+    wakeable: bool = True  # news about the case ends the wait
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,9 +13,8 @@ def faulty(faults: list[Attempt]) -> str:
 def nowhere(state: PlacementState) -> str:
     """The reason when no region could run the case: a headline, and a line for each region."""
     case = state.case
-    headline = (
-        f"no region could run {case.definition.instance_count} × {case.definition.instance_type}"
-    )
+    types = " or ".join(case.definition.type_choices)
+    headline = f"no region could run {case.definition.instance_count} × {types}"
     if state.now >= state.deadline:
         headline += f" in {duration(case.limits.capacity_wait)}"
     lines = [f"{region}: {_story(state, region)}" for region in case.limits.regions]

@@ -19,6 +19,7 @@ _ANY_LIMIT = re.compile("ResourceLimitExceeded|SAGEMAKER_RESOURCE_LIMIT")
 class Refusal:
     outcome: Outcome
     detail: str
+    limit: int | None = None  # the size of a busy quota
 
 
 def is_throttling(code: str, message: str) -> bool:
@@ -33,7 +34,7 @@ def read_refusal(code: str, message: str) -> Refusal:
         stated = f'the quota "{quota["name"]}" is {quota["limit"]}'
         if int(quota["delta"]) > int(quota["limit"]):
             return Refusal(Outcome.QUOTA_TOO_SMALL, f"{stated}; it needs to be {quota['delta']}")
-        return Refusal(Outcome.QUOTA_BUSY, f"{stated}, and other jobs hold it")
+        return Refusal(Outcome.QUOTA_BUSY, f"{stated}, and other jobs hold it", int(quota["limit"]))
     if code == "ResourceLimitExceeded" or _ANY_LIMIT.search(message):
         # Wording that we do not know: waiting costs nothing, and dropping the region could.
         return Refusal(Outcome.QUOTA_BUSY, message)

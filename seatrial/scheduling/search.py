@@ -5,9 +5,11 @@ tight it sends one request, and queues for a second only when the first is overd
 """
 
 from seatrial.domain.attempt import FAULTS, Attempt, AttemptState, Outcome
-from seatrial.scheduling import queueing, reasons
+from seatrial.scheduling import reasons
 from seatrial.scheduling.capacity import CapacityView
+from seatrial.scheduling.limits import CASES_AT_ONCE
 from seatrial.scheduling.moves import GiveUp, Launch, Move, RetryCreate, Stop, Wait
+from seatrial.scheduling.queueing import QuotaQueues
 from seatrial.scheduling.regions import RegionCandidate, region_candidates
 from seatrial.scheduling.state import PlacementState, overdue_at
 
@@ -16,12 +18,11 @@ _TRIES_AFTER_A_FAULT = 2
 
 def search(state: PlacementState) -> Move:
     now, case = state.now, state.case
-    if now < state.began_at:
-        return Wait(state.began_at - now)
     capacity = CapacityView(state)
-    if (turn := queueing.first_turn(state, capacity)) > now:
-        return Wait(turn - now)
-    if stop := _withdraw(state, capacity):
+    if (turn := _first_turn(state, capacity)) > now:
+        return Wait(turn - now, wakeable=False)
+    queues = QuotaQueues(state, capacity)
+    if stop := _withdraw(state, queues):
         return stop
     if now >= state.deadline and (state.has_asked or case.obstacles or case.over_budget):
         return _last_chance(state)
@@ -31,33 +32,46 @@ def search(state: PlacementState) -> Move:
 
     faults = [attempt for attempt in state.attempts if attempt.outcome in FAULTS]
     if len(faults) > _TRIES_AFTER_A_FAULT:
-        return _wait(state, []) if state.requests else GiveUp(reasons.faulty(faults))
+        return Wait(_pause(state, [])) if state.requests else GiveUp(reasons.faulty(faults))
     candidates = region_candidates(state, capacity)
     if not all(map(state.is_overdue, state.requests)):
-        return _hedge(state, capacity, candidates)
+        return _hedge(state, capacity, queues, candidates)
     if not state.requests:
         if case.over_budget and case.over_budget.lasting:
             return GiveUp(case.over_budget.reason)
         if not candidates:
             return GiveUp(reasons.nowhere(state))
-    return _first_request(state, capacity, candidates)
+    return _first_request(state, capacity, queues, candidates)
 
 
-def _withdraw(state: PlacementState, capacity: CapacityView) -> Stop | None:
-    """A stop for a request that has waited too long, or whose quota another case needs more."""
-    waiting = [
-        request
-        for request in state.requests
-        if request.number in state.seen and request.state is AttemptState.PENDING
-    ]
-    for request in waiting:
-        if state.now - request.called_at >= state.timings.pending_timeout:
-            return Stop(request, Outcome.PENDING)
-    if not capacity.rivals:
-        return None
+def _first_turn(state: PlacementState, capacity: CapacityView) -> float:
+    """When the case may first ask. For a quota of all types, those hard to place go first."""
+    case = state.case
+    if state.attempts or case.queued_for or not capacity.types_compete:
+        return state.began_at
+    easy = 2 * (not capacity.short) + (case.definition.instance_count == 1)
+    return state.began_at + easy * min(case.run_size, CASES_AT_ONCE) * state.timings.call_gap / 2
+
+
+def _withdraw(state: PlacementState, queues: QuotaQueues) -> Stop | None:
+    """A stop for a request that seems stuck for good, or whose quota another case needs more."""
+    timings, types = state.timings, state.case.definition.type_choices
     on_time = [request for request in state.requests if not state.is_overdue(request)]
-    for request in waiting:
-        if request not in on_time[:1] and capacity.is_wanted(request.region):
+    best = (on_time or state.requests)[:1]
+    for request in state.requests:
+        if request.number not in state.seen or request.state is not AttemptState.PENDING:
+            continue
+        age = state.now - request.called_at
+        earlier = [each.outcome for each in state.attempts if each.region == request.region]
+        if age >= timings.pending_timeout * 2 ** earlier.count(Outcome.PENDING):
+            return Stop(request, Outcome.PENDING)
+        waiters = [each for pool in state.pools_of(request) for each in queues.waiting_for(pool)]
+        if waiters and request not in best:
+            return Stop(request, Outcome.YIELDED)
+        # Its last request may be holding a place in SageMaker's own queue. It gives that up only
+        # to a case that would not meet the same shortage, and a second time only after long.
+        patient = Outcome.YIELDED in earlier and age < timings.yield_timeout
+        if not (on_time or patient) and any(each.instance_types != types for each in waiters):
             return Stop(request, Outcome.YIELDED)
     return None
 
@@ -67,60 +81,91 @@ def _last_chance(state: PlacementState) -> Move:
     patient = state.now < state.deadline + state.timings.rival_timeout
     for request in state.requests:
         if request.state is not AttemptState.CREATE_DUE and not state.is_overdue(request):
-            return Wait(state.timings.poll)
+            return Wait(state.timings.slow_poll)
         if patient and state.is_in_doubt(request):
-            return Wait(state.fastest_poll)
+            return Wait(state.timings.doubt_poll)
     return GiveUp(reasons.nowhere(state))
 
 
 def _first_request(
-    state: PlacementState, capacity: CapacityView, candidates: list[RegionCandidate]
+    state: PlacementState,
+    capacity: CapacityView,
+    queues: QuotaQueues,
+    candidates: list[RegionCandidate],
 ) -> Move:
     """Launches in the best region, or waits. Any live request is overdue."""
-    allowed = [p for p in candidates if queueing.may_ask(state, capacity, p)]
-    for candidate in allowed:
-        if candidate.ready_at <= state.now:
-            return Launch(candidate.region)
-    seconds = _wait(state, allowed).seconds
-    return Wait(seconds, queueing.place(state, capacity, candidates))
+    allowed = list(filter(queues.may_ask, candidates))
+    if launch := _launch(state, capacity, allowed):
+        return launch
+    queue = queues.place(candidates)
+    if queue is None or allowed or state.requests or not queue.regions:
+        return Wait(_pause(state, allowed, queued=queue is not None), queue)
+    # Whoever frees quota, or leaves the queue, wakes the cases at its head.
+    far_back = all(map(queues.is_far_back, queue.regions))
+    return Wait(state.timings.queue_poll if far_back else state.timings.event_poll, queue)
 
 
 def _hedge(
-    state: PlacementState, capacity: CapacityView, candidates: list[RegionCandidate]
+    state: PlacementState,
+    capacity: CapacityView,
+    queues: QuotaQueues,
+    candidates: list[RegionCandidate],
 ) -> Move:
-    """Launches in a further region if a shortage makes that worthwhile, or else waits."""
-    if all(request.region in capacity.short for request in state.requests):
+    """Launches in a further pool if a shortage makes that worthwhile, or else waits."""
+    if all(pool in capacity.short for each in state.requests for pool in state.pools_of(each)):
         worth_it = candidates
     elif capacity.is_scarce and not capacity.is_tight:
         worth_it = [candidate for candidate in candidates if not candidate.failed_us]
     else:
         worth_it = []
-    worth_it = [p for p in worth_it if not (p.doubtful or capacity.is_wanted(p.region))]
-    for candidate in worth_it:
-        if candidate.ready_at <= state.now:
-            return Launch(candidate.region)
-    return _wait(state, worth_it)
+    worth_it = [
+        each
+        for each in worth_it
+        if queues.may_ask(each) and not (each.doubtful or queues.waiting_for(each.pool))
+    ]
+    return _launch(state, capacity, worth_it) or Wait(_pause(state, worth_it))
 
 
-def _wait(state: PlacementState, coming: list[RegionCandidate]) -> Wait:
+def _launch(
+    state: PlacementState, capacity: CapacityView, candidates: list[RegionCandidate]
+) -> Launch | None:
+    """A request for the best pool that is ready, and for the other types that can share it."""
+    ready = [each for each in candidates if each.ready_at <= state.now]
+    if not ready:
+        return None
+    best = ready[0]
+    # SageMaker refuses the whole request if it has no quota for one of the types.
+    together = {
+        each.pool.instance_type: each.pool
+        for each in ready
+        if (each.pool.region, each.group) == (best.pool.region, best.group)
+        and (each is best or not (each.doubtful or each.pool in capacity.busy))
+    }
+    types = tuple(each for each in state.case.definition.type_choices if each in together)
+    return Launch(best.pool.region, types, max(map(capacity.start_within, together.values())))
+
+
+def _pause(state: PlacementState, coming: list[RegionCandidate], queued: bool = False) -> float:
+    """The seconds until there may be something to do, if no event comes first."""
     now, timings = state.now, state.timings
     out = [request for request in state.requests if request.state is not AttemptState.CREATE_DUE]
-    moments = [now + _interval(state, out), state.deadline]
+    moments = [now + (timings.quota_retry if queued else timings.event_poll), state.deadline]
     moments += [candidate.ready_at for candidate in coming]
     for request in state.requests:
         moments.append(overdue_at(request, timings))
         if request.state is AttemptState.CREATE_DUE:
             moments.append(state.next_ask(request))
-    soonest = min(moment for moment in moments if moment > now) - now
-    return Wait(max(soonest, state.fastest_poll) if out else soonest)
+        elif request.state is AttemptState.CREATING:
+            moments.append(now + timings.poll)
+    if len(out) > 1:
+        moments.append(_next_look_at_a_race(state, out))
+    return min(moment for moment in moments if moment > now) - now
 
 
-def _interval(state: PlacementState, out: list[Attempt]) -> float:
-    """The poll interval. It is short while two requests could start, since both would be billed."""
+def _next_look_at_a_race(state: PlacementState, out: list[Attempt]) -> float:
+    """Two requests that both start are both billed, so a race does not rely on events alone."""
     now, timings = state.now, state.timings
-    earliest_start = [
-        r for r in out if r.called_at + timings.earliest_start <= now < overdue_at(r, timings)
-    ]
-    if len(earliest_start) > 1 and now - state.began_at < timings.fast_poll_window:
-        return timings.race_poll
-    return state.poll(state.began_at)
+    fresh = sorted(each.called_at for each in out if not state.is_overdue(each))
+    if len(fresh) > 1 and now - state.began_at < timings.fast_poll_window:
+        return max(now + timings.race_poll, fresh[1] + timings.earliest_start)
+    return now + timings.slow_poll

@@ -1,15 +1,19 @@
 """What `decide` knows about one case at one moment."""
 
 from collections.abc import Sequence, Set
+from typing import NamedTuple
 
 from seatrial.domain.attempt import Attempt, AttemptState
 from seatrial.domain.capacity import CapacityHints
 from seatrial.domain.run import CaseRun
 from seatrial.domain.timings import Timings
-from seatrial.scheduling.limits import CASES_AT_ONCE
 
-# SageMaker answers 5 describe calls a second in a region. One is left for everybody else.
-_DESCRIBES_A_SECOND = 4
+
+class Pool(NamedTuple):
+    """An instance type in a region."""
+
+    region: str
+    instance_type: str
 
 
 class PlacementState:
@@ -33,8 +37,13 @@ class PlacementState:
         self.began_at = now if case.began_at is None else case.began_at
         # The try that follows a host's fault gets the whole wait again.
         retried_at = max((attempt.retried_at or 0 for attempt in attempts), default=0)
-        self.deadline = max(self.began_at, retried_at) + case.limits.capacity_wait
+        paused = case.paused_seconds + (0 if case.paused_at is None else now - case.paused_at)
+        searching_since = self.began_at + min(paused, timings.longest_pause)
+        self.deadline = max(searching_since, retried_at) + case.limits.capacity_wait
         self.has_asked = any(attempt.created_at >= retried_at for attempt in attempts)
+
+    def pools_of(self, attempt: Attempt) -> list[Pool]:
+        return [Pool(attempt.region, each) for each in attempt.types_of(self.case.definition)]
 
     def is_overdue(self, attempt: Attempt) -> bool:
         return overdue_at(attempt, self.timings) <= self.now
@@ -56,16 +65,6 @@ class PlacementState:
         timings = self.timings
         return timings.poll if self.now - since < timings.fast_poll_window else timings.slow_poll
 
-    @property
-    def crowd(self) -> float:
-        """How long the run's cases take to make one request each."""
-        return min(self.case.run_size, CASES_AT_ONCE) * self.timings.stagger
-
-    @property
-    def fastest_poll(self) -> float:
-        """The shortest interval at which all of the run's cases can poll one region."""
-        return max(self.timings.race_poll, self.crowd / _DESCRIBES_A_SECOND)
-
     def next_ask(self, attempt: Attempt) -> float:
         """When a call that is due may be made. Cases that were throttled together spread out."""
         timings = self.timings
@@ -76,4 +75,4 @@ class PlacementState:
 
 def overdue_at(attempt: Attempt, timings: Timings) -> float:
     since = attempt.called_at if attempt.state is AttemptState.PENDING else attempt.created_at
-    return since + timings.overdue
+    return since + (attempt.start_within or timings.overdue)

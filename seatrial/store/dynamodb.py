@@ -9,7 +9,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from seatrial.aws.errors import translated
+from seatrial.aws.errors import tolerating, translated
 from seatrial.domain.errors import Conflict, OverBudget, Refused, Unavailable
 from seatrial.domain.ports import R
 from seatrial.domain.rows import FORMAT_VERSION, Balance, Charge, Row
@@ -17,6 +17,7 @@ from seatrial.store import items, table
 from seatrial.store.items import Item, attribute
 
 _WRITER = "commit"  # the attribute that names the commit which last wrote a row
+_COUNTER = "purse"  # the kind under which counters are stored
 _FAILED = "ConditionalCheckFailed"
 # Why DynamoDB cancels a transaction that is not at fault. All of a run's cases share two counters.
 _CONTENDED = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
@@ -34,12 +35,12 @@ class DynamoStore:
         return items.from_item(kind, item) if item else None
 
     def rows(self, kind: type[R], group: str, prefix: str = "") -> list[R]:
-        condition = f"{table.PARTITION_KEY} = :group"
-        values = {":group": items.partition(kind.kind, group)}
-        if prefix:
-            condition += f" AND begins_with({table.SORT_KEY}, :prefix)"
-            values[":prefix"] = attribute(prefix)
-        return list(self._query(kind, condition, values, ConsistentRead=True))
+        return [items.from_item(kind, item) for item in self._partition(kind.kind, group, prefix)]
+
+    def first_rows(self, kind: type[R], group: str, limit: int) -> list[R]:
+        paging = {"MaxItems": limit, "PageSize": limit}
+        found = self._partition(kind.kind, group, PaginationConfig=paging)
+        return [items.from_item(kind, item) for item in found]
 
     def open_rows(self, kind: type[R]) -> list[R]:
         return list(self._indexed(kind, table.OPEN_INDEX, table.OPEN_PARTITION_KEY))
@@ -76,10 +77,41 @@ class DynamoStore:
 
     def balance(self, counter: str) -> Balance:
         item = self._get(_counter_key(counter))
-        if not item:
-            return Balance()
-        items.check_format(item)
-        return Balance(int(item["reserved"]["N"]), int(item["spent"]["N"]))
+        return _balance(item) if item else Balance()
+
+    def balances(self, group: str) -> dict[str, Balance]:
+        found = self._partition(_COUNTER, group)
+        return {f"{group}/{item[table.SORT_KEY]['S']}": _balance(item) for item in found}
+
+    def book_slot(self, name: str, now: float, gap: float, within: float) -> float | None:
+        key = items.key("pace", name, "next")
+        idle = "attribute_not_exists(free_at) OR free_at <= :now"
+        if self._change(key, "SET free_at = :next", idle, now=now, next=now + gap) is not None:
+            return now
+        before = self._change(
+            key, "ADD free_at :gap", "free_at <= :last", gap=gap, last=now + within
+        )
+        return None if before is None else float(before["free_at"]["N"])
+
+    def cue(self, wake_key: str, now: float) -> str | None:
+        key, until = items.key(table.WAKEUP, wake_key, table.WAKEUP), int(now + table.WAKEUP_LIFE)
+        before = self._change(key, "SET cued_at = :now, expires_at = :until", now=now, until=until)
+        token: str | None = (before or {}).get("task_token", {}).get("S")
+        return token
+
+    def _change(self, key: Item, update: str, condition: str = "", **values: float) -> Item | None:
+        """Updates one item. Returns it as it was before, or None if the condition failed."""
+        with tolerating("ConditionalCheckFailedException"):
+            reply = self._client.update_item(
+                TableName=self._table,
+                Key=key,
+                UpdateExpression=update,
+                ExpressionAttributeValues={f":{name}": attribute(n) for name, n in values.items()},
+                ReturnValues="ALL_OLD",
+                **({"ConditionExpression": condition} if condition else {}),
+            )
+            return dict(reply.get("Attributes", {}))
+        return None
 
     def _get(self, key: Item) -> Item | None:
         with translated():
@@ -89,9 +121,18 @@ class DynamoStore:
 
     def _indexed(self, kind: type[R], index: str, key: str, **options: object) -> Iterator[R]:
         values = {":kind": attribute(kind.kind)}
-        return self._query(kind, f"{key} = :kind", values, IndexName=index, **options)
+        found = self._query(f"{key} = :kind", values, IndexName=index, **options)
+        return (items.from_item(kind, item) for item in found)
 
-    def _query(self, kind: type[R], condition: str, values: Item, **options: object) -> Iterator[R]:
+    def _partition(self, kind: str, group: str, prefix: str = "", **options: object) -> list[Item]:
+        condition = f"{table.PARTITION_KEY} = :group"
+        values = {":group": items.partition(kind, group)}
+        if prefix:
+            condition += f" AND begins_with({table.SORT_KEY}, :prefix)"
+            values[":prefix"] = attribute(prefix)
+        return list(self._query(condition, values, ConsistentRead=True, **options))
+
+    def _query(self, condition: str, values: Item, **options: object) -> Iterator[Item]:
         pages = self._client.get_paginator("query").paginate(
             TableName=self._table,
             KeyConditionExpression=condition,
@@ -99,7 +140,7 @@ class DynamoStore:
             **options,
         )
         with translated():
-            yield from (items.from_item(kind, item) for page in pages for item in page["Items"])
+            yield from (item for page in pages for item in page["Items"])
 
     def _put(self, row: Row, token: str) -> dict[str, Any]:
         item = items.to_item(replace(row, revision=row.revision + 1))
@@ -159,7 +200,13 @@ class DynamoStore:
 
 
 def _counter_key(counter: str) -> Item:
-    return items.key("purse", counter, "balance")
+    group, _, name = counter.partition("/")
+    return items.key(_COUNTER, group, name or "balance")
+
+
+def _balance(item: Item) -> Balance:
+    items.check_format(item)
+    return Balance(int(item["reserved"]["N"]), int(item["spent"]["N"]))
 
 
 def _by_counter(charges: Sequence[Charge]) -> list[Charge]:

@@ -6,11 +6,13 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from seatrial.domain.attempt import Attempt, AttemptState
+from seatrial.domain.capacity import ANY_TYPE
 from seatrial.domain.digest import Waiver
 from seatrial.domain.errors import UsageError
 from seatrial.domain.image import Accelerator
 from seatrial.domain.ports import Store
-from seatrial.domain.result import AttemptResult, CaseResult, Result, WaiverResult
+from seatrial.domain.queue import QUEUE, QueuedRun
+from seatrial.domain.result import AttemptResult, CaseResult, QueuePlace, Result, WaiverResult
 from seatrial.domain.run import CaseRun, Run
 from seatrial.domain.verdict import Verdict
 from seatrial.store.standing import CaseStanding, DigestRecord
@@ -57,8 +59,10 @@ def read_result(store: Store, run_id: str, now: float) -> Result:
         attempts[attempt.case_id].append(attempt)
     digest = DigestRecord(store, run.image.digest or "", run.ran_on, now)
     standings = {row.definition.id: digest.standing(row) for row in rows}
+    queue = _queue_place(store, run) if run.queued else None
     cases = [
-        _case_result(row, attempts[row.definition.id], standings[row.definition.id]) for row in rows
+        _case_result(row, attempts[row.definition.id], standings[row.definition.id], queue)
+        for row in rows
     ]
     effective = {case_id: standing.effective for case_id, standing in standings.items()}
     waivers = [waiver for waiver in digest.waivers if waiver.case_id in run.case_ids]
@@ -84,6 +88,7 @@ def read_result(store: Store, run_id: str, now: float) -> Result:
         verdict=run.verdict,
         reason=run.reason,
         standing=run.combine(map(effective.get, run.case_ids)) if run.verdict else None,
+        queue=queue,
         ran_on=run.ran_on,
         partial=run.partial,
         reruns_failures=failures_again,
@@ -102,6 +107,13 @@ def read_result(store: Store, run_id: str, now: float) -> Result:
     )
 
 
+def _queue_place(store: Store, run: Run) -> QueuePlace:
+    entries = [entry for entry in store.rows(QueuedRun, QUEUE) if entry.order <= run.order]
+    own = "".join(entry.waits_for for entry in entries if entry.run_id == run.id)
+    otherwise = "the runs ahead of it" if entries[1:] else "its turn to call SageMaker"
+    return QueuePlace(place=max(len(entries), 1), waits_for=own or otherwise)
+
+
 def _untested_accelerators(run: Run, rows: list[CaseRun]) -> tuple[Accelerator, ...]:
     """The accelerators that the image claims, and that no case has run on or may still run on."""
     if any(row.fresh for row in rows):
@@ -111,17 +123,19 @@ def _untested_accelerators(run: Run, rows: list[CaseRun]) -> tuple[Accelerator, 
     return tuple(sorted(claimed.difference({"cpu"}, *ran)))
 
 
-def _case_result(row: CaseRun, attempts: list[Attempt], standing: CaseStanding) -> CaseResult:
+def _case_result(
+    row: CaseRun, attempts: list[Attempt], standing: CaseStanding, queue: QueuePlace | None
+) -> CaseResult:
     grounds = (
         dict(row.assessment)
         if row.assessment
-        else {"verdict": None, "reason": _doing(row, attempts)}
+        else {"verdict": None, "reason": str(queue) if queue else _doing(row, attempts)}
     )
     was_judged = row.region is not None and row.reused_from is None
     return CaseResult(
         id=row.definition.id,
         region=row.region,
-        instance_type=row.definition.instance_type,
+        instance_type=row.instance_type or row.definition.instance_type,
         instance_count=row.definition.instance_count,
         attempts=tuple(
             _attempt_result(attempt, judged=was_judged and attempt.number == row.chosen)
@@ -144,6 +158,9 @@ def _doing(row: CaseRun, attempts: list[Attempt]) -> str:
             return "checking the evidence" if attempt.outcome else f"running in {attempt.region}"
     if asked := [a.region for a in attempts if a.outcome is None]:
         return f"waiting for capacity in {', '.join(asked)}"
+    if row.queued_for:
+        quotas = ("all instances" if each == ANY_TYPE else each for each in row.queued_for)
+        return f"queued for the quota of {' or '.join(quotas)}"
     if row.over_budget:
         return f"waiting, {row.over_budget.reason}"
     if attempts:
@@ -165,6 +182,7 @@ def _attempt_result(attempt: Attempt, *, judged: bool) -> AttemptResult:
         state=_state(attempt),
         detail=attempt.detail,
         hedge=attempt.hedge,
+        instance_types=attempt.instance_types,
         judged=judged,
         jobs=attempt.jobs,
         created_at=_time(attempt.created_at),

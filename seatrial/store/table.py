@@ -11,3 +11,10 @@ OPEN_PARTITION_KEY = "open_kind"  # string; the index has no sort key
 RECENT_INDEX = "recent"
 RECENT_PARTITION_KEY = "listed_kind"  # string
 RECENT_SORT_KEY = "listed_at"  # number
+
+# A waiting case's row. The Case machine itself stores its task token there, unless the case has
+# been cued since its last step looked at it.
+WAKEUP = "wakeup"
+STORE_TOKEN = "SET task_token = :token, expires_at = :expires_at"
+NOT_CUED_SINCE = "attribute_not_exists(cued_at) OR cued_at < :since"
+WAKEUP_LIFE = 7 * 24 * 3600

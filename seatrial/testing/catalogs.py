@@ -36,7 +36,7 @@ def settings_for(regions: Sequence[str] = REGIONS, timings: Timings | None = Non
 
 
 def catalog_of(
-    instances: Sequence[tuple[str, int]],
+    instances: Sequence[tuple[str | Sequence[str], int]],
     keys: Mapping[str, object] | None = None,
     **settings: object,
 ) -> Catalog:
@@ -48,7 +48,7 @@ def catalog_of(
 
 
 def project_of(
-    instances: Sequence[tuple[str, int]],
+    instances: Sequence[tuple[str | Sequence[str], int]],
     keys: Mapping[str, object] | None = None,
     **settings: object,
 ) -> Project:

@@ -11,8 +11,13 @@ Json = dict[str, Any]
 
 INVOKE = "arn:aws:states:::lambda:invoke"
 RUN_CHILD = "arn:aws:states:::states:startExecution.sync:2"
+AWAIT_TOKEN = "arn:aws:states:::aws-sdk:dynamodb:updateItem.waitForTaskToken"
 
-_ARGUMENTS = {INVOKE: "FunctionName Payload", RUN_CHILD: "StateMachineArn Name Input"}
+_ARGUMENTS = {
+    INVOKE: "FunctionName Payload",
+    RUN_CHILD: "StateMachineArn Name Input",
+    AWAIT_TOKEN: "TableName Key UpdateExpression ConditionExpression ExpressionAttributeValues",
+}
 _FIELDS = {
     "Task": "Resource Arguments TimeoutSeconds Retry Catch Output Next End",
     "Map": "Items ItemSelector ItemProcessor MaxConcurrency Retry Catch Output Next End",

@@ -1,6 +1,7 @@
 """EventBridge, simulated: the template's rules pass events and schedules to the functions."""
 
 from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
@@ -37,10 +38,22 @@ class Events:
 
 
 def _matches(pattern: Any, value: Any) -> bool:
-    if isinstance(pattern, dict):
-        return isinstance(value, dict) and all(
-            key in value and _matches(each, value[key]) for key, each in pattern.items()
-        )
-    if any(isinstance(each, dict) for each in pattern):
-        raise Unsupported(f"the simulator matches only exact values in events, not {pattern}")
-    return value in pattern
+    if not isinstance(pattern, dict):
+        return any(_allows(each, value) for each in pattern)
+    return isinstance(value, dict) and all(
+        any(_matches(other, value) for other in each)
+        if key == "$or"
+        else key in value and _matches(each, value[key])
+        for key, each in pattern.items()
+    )
+
+
+def _allows(rule: Any, value: Any) -> bool:
+    match rule:
+        case {"prefix": str(prefix)}:
+            return str(value).startswith(prefix)
+        case {"wildcard": glob}:
+            return fnmatchcase(value, glob)
+        case dict():
+            raise Unsupported(f"the simulator cannot match events against {rule}")
+    return bool(rule == value)

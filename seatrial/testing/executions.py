@@ -12,9 +12,12 @@ class MemoryExecutions:
         self._deployed_at = deployed_at
         self.runs: dict[str, Execution] = {}  # by run id
 
-    def start(self, run_id: str) -> None:
+    def start(self, run_id: str, delay: int = 0) -> None:
         if run_id not in self.runs:
-            self.restart(run_id)
+            self.restart(run_id, delay)
+
+    def resume(self, token: str) -> None:
+        self._machines.send_task_success(token)
 
     def state(self, run_id: str) -> Literal["absent", "running", "ended"]:
         if run_id not in self.runs:
@@ -24,9 +27,10 @@ class MemoryExecutions:
     def deployed_at(self) -> float:
         return self._deployed_at
 
-    def restart(self, run_id: str) -> None:
+    def restart(self, run_id: str, delay: int = 0) -> None:
         """Starts the Run machine again for a run, even if its first execution is still going."""
-        self.runs[run_id] = self._machines.start(NAMES.run_machine, run_id, {"run_id": run_id})
+        given = {"run_id": run_id, "delay": delay}
+        self.runs[run_id] = self._machines.start(NAMES.run_machine, run_id, given)
 
     def all(self) -> list[Execution]:
         """The latest execution of each run, and those of its cases."""

@@ -19,7 +19,7 @@ _PATH = re.compile(r"\$states((?:\.[A-Za-z_]\w*)*)")
 # Functions that read the real clock or that only AWS has, and context that is not provided.
 _NOT_MODELLED = re.compile(
     r"\$(now|millis|random|shuffle|eval|partition|range|hash|parse)\b"
-    r"|\$states\.context(?!\.(Execution\.(Input|Name)|Map\.Item)\b)"
+    r"|\$states\.context(?!\.(Execution\.(Input|Name)|Map\.Item|Task\.Token)\b)"
 )
 _MISSING = object()
 

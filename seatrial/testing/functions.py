@@ -47,15 +47,32 @@ class Functions:
         """Returns the handler's output, or raises what it raised, `Crash` or `TimedOut`."""
         self.invocations[step] += 1
         clock, deployment, handler = self._clock, self._deployment, self._log_handler
-        # Swapped by hand, since `mock.patch` would take longer than most steps do.
-        outer = clock.deadline, deployment.services, sys.stdout, handler.stream
-        clock.deadline = clock.now() + self._deployed[step].timeout
-        deployment.services = self._services
-        sys.stdout = handler.stream = self.log
+        other: tuple[Any, ...]
+
+        def swap_globals() -> None:
+            """By hand, since `mock.patch` would take longer than most steps do."""
+            nonlocal other
+            ours = (
+                clock.deadline,
+                clock.swap_globals,
+                deployment.services,
+                sys.stdout,
+                handler.stream,
+            )
+            clock.deadline, clock.swap_globals, deployment.services, sys.stdout, handler.stream = (
+                other
+            )
+            other = ours
+
+        deadline = clock.now() + self._deployed[step].timeout
+        other = deadline, swap_globals, self._services, self.log, self.log
+        swap_globals()
         try:
             return _through_json(self.handlers[step](_through_json(event), _CONTEXT))
         finally:
-            clock.deadline, deployment.services, sys.stdout, handler.stream = outer
+            # A step that is still asleep when its simulation is collected has swapped already.
+            if clock.swap_globals is swap_globals:
+                swap_globals()
 
     def invoke_async(self, step: str, event: Any, delay: float = 0) -> None:
         """Invokes a function after a delay, and up to twice more if it fails."""

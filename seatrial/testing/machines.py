@@ -5,15 +5,18 @@ from collections import Counter, deque
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 from math import inf
 from random import Random
 from typing import Any, Literal
 
+from seatrial.store import table
 from seatrial.testing.clock import Alarm, VirtualClock
-from seatrial.testing.definition import INVOKE, Definition, Json, read_definition
-from seatrial.testing.errors import Crash, StatesError, TimedOut
+from seatrial.testing.definition import AWAIT_TOKEN, INVOKE, Definition, Json, read_definition
+from seatrial.testing.errors import Crash, StatesError, TimedOut, Unsupported
 from seatrial.testing.events import Events
 from seatrial.testing.functions import Functions
+from seatrial.testing.store import MemoryStore
 from seatrial.testing.template import MACHINE_ARN
 
 TASK_SECONDS = 0.2  # assumed, for a warm Lambda and the transitions around it
@@ -64,6 +67,7 @@ class Machines:
         definitions: Mapping[str, Json],
         functions: Functions,
         events: Events,
+        store: MemoryStore,
         errors: list[BaseException],
     ) -> None:
         self._clock = clock
@@ -72,6 +76,9 @@ class Machines:
         self._events = events
         self._errors = errors
         self._jitter = Random(0)
+        self._store = store
+        self._tokens = map(str, count())
+        self._waiting: dict[str, tuple[Alarm, _Branch]] = {}  # by task token
 
     def start(self, machine: str, name: str, given: Any) -> Execution:
         execution, definition = Execution(machine, name, given), self._definitions[machine]
@@ -94,6 +101,12 @@ class Machines:
         self._end(execution, status)
         for child in execution.children if children else ():
             self.stop(child)
+
+    def send_task_success(self, token: str) -> None:
+        if token in self._waiting:
+            timeout, branch = self._waiting.pop(token)
+            timeout.cancel()
+            self._clock.after(0, branch.wake)
 
     def _end(self, execution: Execution, status: Status) -> None:
         if execution.status != "RUNNING":
@@ -174,6 +187,8 @@ class Machines:
                 if state["Type"] == "Map":
                     return (yield from self._map(branch, state, states))
                 branch.execution.events += _EVENTS_OF_A_TRY
+                if state["Resource"] == AWAIT_TOKEN:
+                    return (yield from self._await_token(branch, state, states))
                 arguments = state["Arguments"](states)
                 timeout = state["TimeoutSeconds"](states) if "TimeoutSeconds" in state else inf
                 if not is_lambda:
@@ -212,6 +227,34 @@ class Machines:
         if self._clock.now() - began > timeout:
             raise StatesError("States.Timeout")
         return {"Payload": payload, "StatusCode": 200}
+
+    def _await_token(self, branch: _Branch, state: Json, states: Json) -> Coroutine:
+        token = next(self._tokens)
+        update = state["Arguments"](
+            states | {"context": branch.context | {"Task": {"Token": token}}}
+        )
+        expressions = update["UpdateExpression"], update["ConditionExpression"]
+        if expressions != (table.STORE_TOKEN, table.NOT_CUED_SINCE):
+            raise Unsupported(f"the simulator does not model the update {expressions}")
+        values = update["ExpressionAttributeValues"]
+        wake_key = update["Key"][table.PARTITION_KEY]["S"].removeprefix(f"{table.WAKEUP}#")
+        if not self._store.store_token(
+            wake_key, values[":token"]["S"], float(values[":since"]["N"])
+        ):
+            raise StatesError("DynamoDb.ConditionalCheckFailedException")
+        branch.execution.events += _EVENTS_OF_A_SUBMISSION
+
+        def time_out() -> None:
+            timed_out.append(self._waiting.pop(token))
+            branch.wake()
+
+        timed_out: list[object] = []
+        seconds = _seconds(state["TimeoutSeconds"](states))
+        self._waiting[token] = self._clock.after(seconds, time_out), branch
+        yield None
+        if timed_out:
+            raise StatesError("States.Timeout")
+        return {}
 
     def _run_child(self, branch: _Branch, arguments: Json, timeout: float) -> Coroutine:
         machine = arguments["StateMachineArn"].removeprefix(MACHINE_ARN)

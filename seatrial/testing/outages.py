@@ -24,12 +24,14 @@ CASES = 2 * (
     ("ml.g5.12xlarge", 2),
     ("ml.g5.2xlarge", 1),
 )
+# For comparing one type with three. No Neuron type has two equivalents, so these take their place.
+GPU_CASES = 2 * (("ml.g5.24xlarge", 2), ("ml.g5.4xlarge", 1), *CASES[2:4])
 SHAPES = ("error", "pending")
 JOB_SECONDS = 10 * MINUTE
 HORIZON = 360 * MINUTE  # a push with no verdict by then counts as this long
 
 _BETWEEN_PUSHES = 60 * MINUTE
-_HEALTHY_PENDING = (2 * MINUTE, 4 * MINUTE)
+HEALTHY_PENDING = (2 * MINUTE, 4 * MINUTE)
 _UNTIL_CAPACITY_ERROR = 10 * MINUTE
 _OUTAGE_MEDIAN, _OUTAGE_SIGMA = 25 * MINUTE, 1.5
 _WARM_UP = 30 * 24 * 60 * MINUTE  # so that the first push may meet an outage too
@@ -71,29 +73,42 @@ class Pool:
 
 
 class Trial:
-    def __init__(self, profile: str, shape: str, seed: int, pushes: int) -> None:
+    def __init__(self, profile: str, shape: str, seed: int, pushes: int, types: int = 0) -> None:
+        """With `types`, GPU cases list that many, and half of their outages strike all of them."""
+        self._types, self.cases = types, GPU_CASES if types else CASES
         self._profile, self._shape, self._seed = PROFILES[profile], shape, seed
         random = Random(f"{seed} pushes")
         gaps = [random.expovariate(1 / _BETWEEN_PUSHES) for _ in range(pushes)]
         self.push_times = [EPOCH + offset for offset in accumulate(gaps)]
-        self._pools = {
-            (instance_type, region): Pool(Random(f"{seed} {instance_type} {region}"), uptime)
-            for instance_type, _ in CASES
-            for region, uptime in zip(REGIONS, self._profile.uptimes, strict=True)
-        }
+        self._pools: dict[tuple[str, str], list[Pool]] = {}  # all must be up
+        for first, _ in self.cases:
+            for region, uptime in zip(REGIONS, self._profile.uptimes, strict=True):
+                # Two causes of outages, equally likely, leave a type up as long as one did.
+                of_each = math.sqrt(uptime) if types else uptime
+                shared = [Pool(Random(f"{seed} {first} {region}"), of_each)]
+                for each in self.types_for(first):
+                    own = Pool(Random(f"{seed} own {each} {region}"), of_each)
+                    self._pools[each, region] = [*shared, own] if types else shared
+
+    def types_for(self, first: str) -> list[str]:
+        return [first.replace("g5", each) for each in ("g5", "g6", "g6e")[: self._types or 1]]
 
     def conditions(self, whose: Callable[[TrainingJob], tuple[int, int]]) -> Conditions:
         """SageMaker's behaviour in this trial. `whose` gives a job's push and case numbers."""
         draws: Counter[tuple[int, int, str]] = Counter()
 
         def outcome_of(job: TrainingJob) -> ScriptedOutcome:
-            shortage = self._pools[job.instance_type, job.region].up_at(job.created_at)
-            shortage -= job.created_at
+            up_at = {
+                each: self._up_at(each, job.region, job.created_at) for each in job.type_choices
+            }
+            picked = min(up_at, key=up_at.__getitem__)
+            shortage = up_at[picked] - job.created_at
             if self._shape == "error" and shortage > _UNTIL_CAPACITY_ERROR:
                 return ScriptedOutcome("capacity-error", _UNTIL_CAPACITY_ERROR)
             key = (*whose(job), job.region)
             draws[key] += 1
-            return ScriptedOutcome("ok", shortage + self._pending(*key, draws[key]))
+            wait = shortage + self._pending(*key, draws[key])
+            return ScriptedOutcome("ok", wait, instance_type=picked)
 
         return Conditions(
             outcome_of=outcome_of,
@@ -105,10 +120,17 @@ class Trial:
     def earliest_start(self, push: int, case: int) -> float:
         """When a case would start if it were requested in every region at the push."""
         return min(
-            self._pools[CASES[case][0], region].up_at(self.push_times[push])
-            + self._pending(push, case, region, 1)
+            self._up_at(each, region, self.push_times[push]) + self._pending(push, case, region, 1)
             for region in REGIONS
+            for each in self.types_for(self.cases[case][0])
         )
 
+    def _up_at(self, instance_type: str, region: str, time: float) -> float:
+        while (
+            later := max(pool.up_at(time) for pool in self._pools[instance_type, region])
+        ) > time:
+            time = later
+        return time
+
     def _pending(self, push: int, case: int, region: str, draw: int) -> float:
-        return Random(f"{self._seed} {push} {case} {region} {draw}").uniform(*_HEALTHY_PENDING)
+        return Random(f"{self._seed} {push} {case} {region} {draw}").uniform(*HEALTHY_PENDING)

@@ -1,14 +1,18 @@
 """Time to a verdict and wasted money, for one trial and pooled over several."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import TypedDict
 
 from seatrial.config.prices import hourly_price
+from seatrial.domain.attempt import Attempt
+from seatrial.domain.run import CaseRun
+from seatrial.domain.verdict import Verdict
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.testing.outages import HORIZON, MINUTE
+from seatrial.testing.store import MemoryStore
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,18 @@ def score(seconds: list[float], jobs: Iterable[TrainingJob], judged: Collection[
     costs = {job.name: _cost(job) for job in jobs}
     wasted = sum(cost for name, cost in costs.items() if name not in judged)
     return Score(seconds, sum(costs.values()), wasted)
+
+
+def judged_jobs(store: MemoryStore) -> set[str]:
+    passed = [case for case in store.all(CaseRun) if case.verdict is Verdict.PASSED]
+    chosen = {(*case.key, case.chosen) for case in passed}
+    return {a.job for a in store.all(Attempt) if (a.run_id, a.case_id, a.number) in chosen}
+
+
+def push_and_case(job: TrainingJob, pushes: Mapping[str, int]) -> tuple[int, int]:
+    """The numbers of a job's push and case. `pushes` has the former by digest."""
+    digest = job.request["AlgorithmSpecification"]["TrainingImage"].partition("@")[2]
+    return pushes[digest], int(job.request["Environment"]["SEATRIAL_CASE"].rpartition("-")[2])
 
 
 def _cost(job: TrainingJob) -> float:

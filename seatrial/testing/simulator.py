@@ -1,6 +1,7 @@
 """A whole deployed gate, in memory and in virtual time."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from seatrial.aws.workloads import SageMakerWorkloads
 from seatrial.config.catalog import Catalog
@@ -44,6 +45,7 @@ class Simulator:
         outputs_of: Callable[[Job], JobOutputs] = lambda job: JobOutputs(),
         settings: Settings | None = None,
         template: Template | None = None,
+        store: MemoryStore | None = None,
     ) -> None:
         template = template or synthesized()
         self.catalog = catalog
@@ -52,10 +54,15 @@ class Simulator:
         self.errors: list[BaseException] = []
         self.functions = Functions(clock, template.functions, lambda: self.services, self.errors)
         self.events = Events(clock, template.rules, self.functions)
-        self.machines = Machines(clock, template.machines, self.functions, self.events, self.errors)
+        self.store = store or MemoryStore()
+        self.machines = Machines(
+            clock, template.machines, self.functions, self.events, self.store, self.errors
+        )
         self.executions = MemoryExecutions(self.machines, deployed_at=clock.now())
-        self.sagemaker = SageMaker(clock, conditions or Conditions())
-        self.store = MemoryStore()
+        self.sagemaker = SageMaker(
+            clock, replace(conditions or Conditions(), on_event=self._forward)
+        )
+        clock.background = self.sagemaker.timeline
         self.images = MemoryImages(clock)
         self.artifacts = MemoryArtifacts(outputs_of)
         self.announcer = MemoryAnnouncer()
@@ -70,6 +77,9 @@ class Simulator:
             executions=self.executions,
             announcer=self.announcer,
         )
+
+    def _forward(self, region: str, kind: str, detail: dict[str, str]) -> None:
+        self.events.put("aws.sagemaker", kind, detail)
 
     def push(
         self, repository: str, tag: str, content: str = "", labels: Mapping[str, str] | None = None

@@ -16,6 +16,10 @@ class MemoryStore:
         # Results of `rows`, by group and prefix, since most queries repeat the one before.
         self._cached: defaultdict[tuple[str, str], dict[str, list[Any]]] = defaultdict(dict)
         self.counters: dict[str, Balance] = {}
+        self._grouped: defaultdict[str, dict[str, Balance]] = defaultdict(dict)
+        self._slots: dict[str, float] = {}
+        self._cued_at: dict[str, float] = {}
+        self._tokens: dict[str, str] = {}
 
     def get(self, kind: type[R], group: str, name: str) -> R | None:
         row: R | None = self._groups[kind.kind, group].get(name)
@@ -27,6 +31,10 @@ class MemoryStore:
         if prefix not in found:
             found[prefix] = [rows[name] for name in sorted(rows) if name.startswith(prefix)]
         return list(found[prefix])
+
+    def first_rows(self, kind: type[R], group: str, limit: int) -> list[R]:
+        rows = self._groups[kind.kind, group]
+        return [rows[name] for name in sorted(rows)[:limit]]
 
     def open_rows(self, kind: type[R]) -> list[R]:
         return list(self._open[kind.kind].values())
@@ -48,7 +56,8 @@ class MemoryStore:
             stored = self._groups[row.kind, group].get(name)
             if (stored.revision if stored else None) != (row.revision or None):
                 raise Conflict(f"{row.kind} {' '.join(row.key)} changed since it was read")
-        self.counters.update(self._charged(charges))
+        for counter, balance in self._charged(charges).items():
+            self.counters[counter] = self._grouped[counter.partition("/")[0]][counter] = balance
         for row in rows:
             self._store(_revised(row))
 
@@ -63,6 +72,27 @@ class MemoryStore:
 
     def balance(self, counter: str) -> Balance:
         return self.counters.get(counter) or Balance()
+
+    def balances(self, group: str) -> dict[str, Balance]:
+        return dict(self._grouped[group])
+
+    def book_slot(self, name: str, now: float, gap: float, within: float) -> float | None:
+        slot = max(self._slots.get(name, now), now)
+        if slot > now + within:
+            return None
+        self._slots[name] = slot + gap
+        return slot
+
+    def cue(self, wake_key: str, now: float) -> str | None:
+        self._cued_at[wake_key] = now
+        return self._tokens.get(wake_key)
+
+    def store_token(self, wake_key: str, token: str, since: float) -> bool:
+        """What the Case machine does to the table. False if the case has been cued since then."""
+        if self._cued_at.get(wake_key, 0) >= since:
+            return False
+        self._tokens[wake_key] = token
+        return True
 
     def _store(self, row: Row) -> None:
         group, name = key = row.key

@@ -4,12 +4,11 @@ import json
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import cycle, islice
 from random import Random
 
 from seatrial.domain.ports import R
-from seatrial.domain.rows import Charge, Row
+from seatrial.domain.rows import Balance, Charge, Row
 from seatrial.domain.verdict import Verdict
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
@@ -46,6 +45,34 @@ class MeteredStore(MemoryStore):
         self._read(rows)
         return rows
 
+    def first_rows(self, kind: type[R], group: str, limit: int) -> list[R]:
+        rows = super().first_rows(kind, group, limit)
+        self._read(rows)
+        return rows
+
+    def open_rows(self, kind: type[R]) -> list[R]:
+        rows = super().open_rows(kind)
+        self._read(rows)
+        return rows
+
+    def balances(self, group: str) -> dict[str, Balance]:
+        self._read([])
+        return super().balances(group)
+
+    def book_slot(self, name: str, now: float, gap: float, within: float) -> float | None:
+        slot = super().book_slot(name, now, gap, within)
+        for _ in range(1 if slot == now else 2):
+            self._write([], 1)
+        return slot
+
+    def cue(self, wake_key: str, now: float) -> str | None:
+        self._write([], 1)
+        return super().cue(wake_key, now)
+
+    def store_token(self, wake_key: str, token: str, since: float) -> bool:
+        self._write([], 1)
+        return super().store_token(wake_key, token, since)
+
     def commit(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
         self._write(rows, len(charges))
         super().commit(*rows, charges=charges)
@@ -60,7 +87,9 @@ class MeteredStore(MemoryStore):
 
     def _read(self, rows: Sequence[Row]) -> None:
         size = sum(map(self._size, rows))
-        self.used.update(calls=1, read_units=max(math.ceil(size / _READ_UNIT_BYTES), 1))
+        self.used.update(
+            calls=1, rows_read=len(rows), read_units=max(math.ceil(size / _READ_UNIT_BYTES), 1)
+        )
 
     def _write(self, rows: Sequence[Row], counters: int = 0) -> None:
         units = counters + sum(math.ceil(self._size(row) / _WRITE_UNIT_BYTES) for row in rows)
@@ -83,10 +112,11 @@ def passing_run(cases: int, out: Sequence[str], store: MemoryStore | None = None
 
     catalog = catalog_of(list(islice(cycle(CASES), cases)))
     sim = Simulator(
-        catalog, Conditions(outcome_of=outcome_of, rates=REAL_RATES), lambda job: PASSING
+        catalog,
+        Conditions(outcome_of=outcome_of, rates=REAL_RATES),
+        lambda job: PASSING,
+        store=store,
     )
-    if store:
-        sim.store, sim.services = store, replace(sim.services, store=store)
     sim.push(REPOSITORY, "latest")
     sim.clock.run()
     [result] = sim.announcer.results

@@ -4,10 +4,13 @@ from collections import Counter
 from dataclasses import replace
 
 from seatrial.domain.errors import Conflict, Refused, Unavailable
+from seatrial.domain.queue import QUEUE, QueuedRun
+from seatrial.domain.rows import Charge
 from seatrial.domain.run import CaseRun, Run
 from seatrial.domain.verdict import Verdict
 from seatrial.store.results import get_run, read_result
 from seatrial.workflow import FOLLOW_UP_FAILED, log
+from seatrial.workflow.shared.admission import EARMARKED, admit
 from seatrial.workflow.shared.case_state import retry_on_conflict
 from seatrial.workflow.shared.promotion import promote
 from seatrial.workflow.shared.services import Services
@@ -26,7 +29,15 @@ def conclude(services: Services, run_id: str) -> Verdict:
         late = services.clock.now() > (run.ended_at or 0) + _FOLLOW_UP_TIMEOUT
         alarm = FOLLOW_UP_FAILED if late or isinstance(error, Refused) else None
         log.error("run %s is not promoted or announced yet: %s", run_id, error, extra=alarm)
+    admit(services)
     return run.verdict or Verdict.INCONCLUSIVE
+
+
+def cancel(services: Services, run_id: str, why: str) -> None:
+    """Ends the open cases. Their executions then end, and the run's own concludes it."""
+    finish_open_cases(services, run_id, why)
+    if get_run(services.store, run_id).queued:  # It has no execution.
+        conclude(services, run_id)
 
 
 def _write_verdict(services: Services, run_id: str) -> Run:
@@ -40,8 +51,17 @@ def _write_verdict(services: Services, run_id: str) -> Run:
     reason = tally or run.why_empty or "no case applies to this image"
     if run.why_undecided:
         reason = f"{reason}; {run.why_undecided}"
-    run = replace(run, verdict=run.combine(verdicts), reason=reason, ended_at=services.clock.now())
-    services.store.commit(run)
+    was_queued, released = run.queued, [Charge(EARMARKED, -run.earmarked)] if run.earmarked else []
+    run = replace(
+        run,
+        verdict=run.combine(verdicts),
+        reason=reason,
+        queued=False,
+        ended_at=services.clock.now(),
+    )
+    services.store.commit(run, charges=released)
+    if was_queued and (entry := services.store.get(QueuedRun, QUEUE, run.order)):
+        services.store.delete(entry)
     log.info("run %s is %s: %s", run_id, run.verdict, reason)
     return run
 

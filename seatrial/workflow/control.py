@@ -10,6 +10,7 @@ from seatrial.domain.plan import RunLimits
 from seatrial.domain.run import Run
 from seatrial.domain.verdict import Verdict
 from seatrial.store.results import find_run, get_run
+from seatrial.workflow.conclude import cancel
 from seatrial.workflow.shared.case_state import retry_on_conflict
 from seatrial.workflow.shared.commands import (
     Cancel,
@@ -26,7 +27,6 @@ from seatrial.workflow.shared.rerun import rerun
 from seatrial.workflow.shared.runs import start_or_join
 from seatrial.workflow.shared.selftest import start_selftest
 from seatrial.workflow.shared.services import Services
-from seatrial.workflow.shared.verdicts import finish_open_cases
 from seatrial.workflow.shared.waivers import waive
 
 
@@ -143,7 +143,6 @@ def _image(services: Services, ref: ImageRef) -> ImageRecord:
 
 
 def _cancel(services: Services, run: Run, by: Actor) -> Reply:
-    """Ends the open cases. Their executions see that at their next task, and end by themselves."""
     if run.verdict:
         return Reply(run_id=run.id, warnings=(f"run {run.id} had ended already: {run.verdict}",))
 
@@ -153,5 +152,5 @@ def _cancel(services: Services, run: Run, by: Actor) -> Reply:
             services.store.commit(replace(current, cancelled_by=by))
 
     retry_on_conflict(record_who)
-    finish_open_cases(services, run.id, "cancelled")
+    cancel(services, run.id, "cancelled")
     return Reply(run_id=run.id)

@@ -11,6 +11,7 @@ from seatrial.workflow import log
 from seatrial.workflow.shared.digests import plan_of
 from seatrial.workflow.shared.runs import start_or_join
 from seatrial.workflow.shared.services import Services
+from seatrial.workflow.shared.supersede import supersede_earlier
 
 # How cosign and the referrers fallback tag what describes an image.
 _ABOUT_AN_IMAGE = re.compile(r"sha256-[0-9a-f]{64}(\..+)?")
@@ -39,7 +40,10 @@ def process_push(services: Services, push: ProcessedPush) -> str | None:
     # The event says that the tag was pushed, whatever a lagging description says.
     record = record.model_copy(update={"tags": tuple(sorted({*record.tags, push.tag}))})
     plan = plan_of(services, record, push.tag) if record.runnable else None
-    run_id = start_or_join(services, plan, record.pushed_at)[0].id if plan else None
+    run = start_or_join(services, plan, record.pushed_at)[0] if plan else None
+    if run and plan and plan.supersede:
+        supersede_earlier(services, run, push.tag)
+    run_id = run.id if run else None
     # Last, so that a push which was handled half-way is handled again.
     services.store.put(replace(push, run_id=run_id))
     return run_id

@@ -11,6 +11,7 @@ from seatrial.scheduling.moves import Judge, Wait
 from seatrial.workflow import log
 from seatrial.workflow.shared.case_state import CaseState
 from seatrial.workflow.shared.next_move import StepOutput, next_move, to_output
+from seatrial.workflow.shared.pacing import wait_for_turn
 from seatrial.workflow.shared.services import Services
 
 
@@ -57,7 +58,7 @@ def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
     since_end = state.now - (attempt.ended_at or 0)
     wait_for_logs = timings.log_delay - since_end if timings.log_delay else 0
     if wait_for_logs > 0 and attempt.ran and any(expect.needs_whole_log for expect in expects):
-        return Wait(wait_for_logs)
+        return Wait(wait_for_logs, wakeable=False)
     try:
         assessment = _assess(state, attempt)
     except Unavailable as error:
@@ -69,7 +70,7 @@ def _assess_when_ready(state: CaseState, attempt: Attempt) -> Assessment | Wait:
         return inconclusive(f"the evidence in {attempt.region} could not be read: {error}")
     # A failure sticks, and a line that is still on its way may undo it, or show a host's fault.
     if wait_for_logs > 0 and assessment.verdict is Verdict.FAILED:
-        return Wait(wait_for_logs)
+        return Wait(wait_for_logs, wakeable=False)
     if assessment.awaits_logs and timings.log_delay and since_end < timings.evidence_timeout:
         return Wait(timings.slow_poll)
     return assessment
@@ -79,8 +80,9 @@ def _assess(state: CaseState, attempt: Attempt) -> Assessment:
     services = state.services
     evidence = []
     for name in attempt.jobs[: attempt.ran]:
+        wait_for_turn(services, "describe", attempt.region)
         job = services.workloads.job(attempt.region, name)
         if job is None or job.status in ("InProgress", "Stopping"):
             raise Unavailable(f"{name} is not described as ended")
         evidence.append(services.artifacts.evidence(job))
-    return assess(state.case.definition, evidence, services.settings)
+    return assess(state.case.definition.on(state.case.instance_type), evidence, services.settings)

@@ -9,14 +9,15 @@ from seatrial.domain.errors import CapacityError, Conflict, OverBudget, Refused,
 from seatrial.domain.image import Replica
 from seatrial.domain.job import JobRequest
 from seatrial.domain.run import Obstacle
-from seatrial.scheduling import budget, moves
+from seatrial.scheduling import budget, moves, quota
 from seatrial.scheduling.endings import Ending
-from seatrial.scheduling.limits import CASES_AT_ONCE
 from seatrial.scheduling.refusals import Refusal, is_throttling, read_refusal
 from seatrial.workflow import log
 from seatrial.workflow.shared import attempts
+from seatrial.workflow.shared.admission import admit
 from seatrial.workflow.shared.case_state import CaseState
 from seatrial.workflow.shared.next_move import StepOutput, next_move, to_output
+from seatrial.workflow.shared.pacing import wait_for_turn
 from seatrial.workflow.shared.services import Services
 from seatrial.workflow.shared.waiting import held_back
 
@@ -32,43 +33,46 @@ def launch(services: Services, run_id: str, case_id: str, tasks_run: int) -> Ste
     state = CaseState.load(services, run_id, case_id)
     if wait := held_back(state, tasks_run):
         return to_output(state, tasks_run, wait)
-    if state.case.began_at is None and state.is_searching:
-        # The cases that start together make their first calls a moment apart.
-        place = state.case.position if state.case.position < CASES_AT_ONCE else 0
-        delay = place * services.settings.timings.stagger
-        state.save(replace(state.case, began_at=state.now + delay))
-
     move = next_move(state)
     if isinstance(move, moves.Launch):
-        attempt = _open_attempt(state, move.region)
+        attempt = _open_attempt(state, move)
     elif isinstance(move, moves.RetryCreate):
         attempt = _claim(state, move.attempt)
     else:
         return to_output(state, tasks_run, move)
 
+    was_queued = bool(state.case.queued_for)
     if attempt and (refusal := _create(state, attempt)):
         raise CapacityError(f"{attempt.region}: {refusal.detail}")
-    return to_output(state, tasks_run, next_move(state))
+    move = next_move(state)
+    if was_queued and not state.case.queued_for:
+        admit(services)
+    return to_output(state, tasks_run, move)
 
 
-def _claim(state: CaseState, due: Attempt) -> Attempt:
+def _claim(state: CaseState, due: Attempt) -> Attempt | None:
+    if not wait_for_turn(state.services, "create", due.region):
+        state.save(replace(due, called_at=state.now, calls=due.calls + 1))
+        return None
     # The case row is part of the commit, so that a verdict bars this call too.
     claimed = replace(due, state=AttemptState.CREATING, called_at=state.now, calls=due.calls + 1)
     state.save(claimed, state.case)
     return state.attempt(due.number)
 
 
-def _open_attempt(state: CaseState, region: str) -> Attempt | None:
+def _open_attempt(state: CaseState, move: moves.Launch) -> Attempt | None:
     """Saves a new attempt and reserves its budget, or else saves what prevents that."""
-    if obstacle := _prepare(state, region):
+    region, types = move.region, move.instance_types
+    if obstacle := _prepare(state, region) or _take_turn(state, region):
         log.info("passing over %s: %s", region, obstacle.reason)
         state.save(replace(state.case, obstacles={**state.case.obstacles, region: obstacle}))
         return None
 
     case, now = state.case, state.now
     hedge = any(not attempt.hedge for attempt in state.live_attempts)
-    charges = budget.reservation(case, now, hedge=hedge)
-    repeated = _repeated_quota_refusal(state, region)
+    worst = budget.millionths(case.definition.max_cost_on(types))
+    charges = budget.reservation(case, worst, now, hedge=hedge)
+    repeated = _repeated_quota_refusal(state, region, types[0])
     number = repeated.number if repeated else case.attempts + 1
     attempt = Attempt(
         revision=repeated.revision if repeated else 0,
@@ -79,15 +83,18 @@ def _open_attempt(state: CaseState, region: str) -> Attempt | None:
         job=_job_name(state, number),
         executions=case.definition.executions,
         hedge=hedge,
-        hourly_price=case.definition.hourly_price,
-        reserved=budget.worst_case(case),
+        instance_types=types,
+        holds=quota.holds(case.definition, region, types[0]),
+        start_within=move.start_within,
+        hourly_price=max(case.definition.on(each).hourly_price for each in types),
+        reserved=worst,
         counters=tuple(charge.counter for charge in charges),
         created_at=now,
         called_at=now,
     )
     try:
         counted = replace(case, attempts=max(case.attempts, number), over_budget=None)
-        state.save(attempt, counted, charges=charges)
+        state.save(attempt, counted, charges=charges + quota.hold(attempt))
     except OverBudget as error:
         charge = next(charge for charge in charges if charge.counter == error.counter)
         balance = state.services.store.balance(charge.counter)
@@ -97,9 +104,12 @@ def _open_attempt(state: CaseState, region: str) -> Attempt | None:
     return state.attempt(number)
 
 
-def _repeated_quota_refusal(state: CaseState, region: str) -> Attempt | None:
+def _repeated_quota_refusal(state: CaseState, region: str, instance_type: str) -> Attempt | None:
     """The row to reuse after two quota refusals, so that a long wait does not leave thousands."""
-    last_two = [attempt for attempt in state.attempts if attempt.region == region][-2:]
+    pool = region, (instance_type,)
+    last_two = [a for a in state.attempts if (a.region, a.types_of(state.case.definition)) == pool][
+        -2:
+    ]
     refused = [
         a for a in last_two if a.outcome is Outcome.QUOTA_BUSY and not (a.may_exist or a.jobs)
     ]
@@ -130,11 +140,17 @@ def _prepare(state: CaseState, region: str) -> Obstacle | None:
     return None
 
 
+def _take_turn(state: CaseState, region: str) -> Obstacle | None:
+    if wait_for_turn(state.services, "create", region):
+        return None
+    return Obstacle(reason="too many other jobs are being created", at=state.now, lasting=False)
+
+
 def _job_name(state: CaseState, number: int) -> str:
     """The run, position and number make the name unique. The case's id is added if it fits."""
     case = state.case
     prefix = Names(state.services.settings.name).prefix_for(case.definition.network)
-    head, tail = f"{prefix}{case.run_id}-{case.position}", f"-{number}"
+    head, tail = f"{prefix}{case.wake_key}", f"-{number}"
     words = re.sub(r"[^a-z0-9]+", "-", f"-{case.definition.id.lower()}")
     return head + words[: _LONGEST_JOB_NAME - len(head) - len(tail)].rstrip("-") + tail
 
@@ -153,7 +169,7 @@ def _create(state: CaseState, attempt: Attempt) -> Refusal | None:
                 replace(attempt, state=AttemptState.CREATE_DUE, detail="SageMaker throttled it")
             )
             return None
-        return _save_refusal(state, attempt, read_refusal(error.code, error.message))
+        return _save_refusal(state, attempt, error)
     log.info("created %s in %s", attempt.job, attempt.region)
     _save_accepted(state, attempt)
     return None
@@ -163,10 +179,11 @@ def _job_request(state: CaseState, attempt: Attempt) -> JobRequest:
     settings, case = state.services.settings, state.case
     ours = {"seatrial:gate": settings.name, "seatrial:run": case.run_id}
     # We stop a pending job first. SageMaker's limit is for when the gate is not there to do it.
-    pending_limit = settings.timings.pending_timeout + settings.timings.max_backoff
+    pending_limit = case.limits.capacity_wait + settings.timings.longest_start
     return JobRequest(
         workload=attempt.workload,
-        case=case.definition,
+        case=case.definition.on(attempt.types_of(case.definition)[0]),
+        instance_types=attempt.instance_types,
         image=case.image,
         resources=settings.regions[attempt.region],
         tags=settings.tags | ours,
@@ -185,18 +202,26 @@ def _save_accepted(state: CaseState, attempt: Attempt) -> None:
         raise
 
 
-def _save_refusal(state: CaseState, attempt: Attempt, refusal: Refusal) -> Refusal | None:
+def _save_refusal(state: CaseState, attempt: Attempt, error: Refused) -> Refusal | None:
+    refusal, message = read_refusal(error.code, error.message), error.message
     observation = None
     if attempt.may_exist or attempt.jobs:
         # The quota that is said to be busy may be held by our own job, from the unanswered call.
         try:
-            observation = state.services.workloads.observe(attempt.workload)
+            observation = attempts.observe(state.services, attempt)
         except (Unavailable, Refused):
             return None
         if observation and not observation.unfinished:
             _save_accepted(state, attempt)
             return None
     ran = len(observation.jobs) if observation else 0
-    ending = Ending(refusal.outcome, refusal.detail, ran)
+    ending = Ending(refusal.outcome, refusal.detail, ran, refusal.limit)
+    # One type spoils a whole list. If SageMaker does not say which, the last is left out next.
+    types = attempt.instance_types
+    named = [each for each in types if each in message]
+    spans_types = refusal.outcome is Outcome.QUOTA_BUSY and not named
+    attempt = replace(
+        attempt, instance_types=types if spans_types else tuple(named[:1]) or types[-1:]
+    )
     attempts.close(state, attempt, observation, ending)
     return refusal

@@ -7,11 +7,13 @@ from seatrial.domain.run import CaseRun
 from seatrial.domain.verdict import RanOn, Verdict
 from seatrial.store.results import get_run
 from seatrial.workflow.record import fail_fast
+from seatrial.workflow.shared.admission import admit
 from seatrial.workflow.shared.services import Services
 from seatrial.workflow.shared.verdicts import finish_case, with_cached_verdict
 
 
 def plan(services: Services, run_id: str) -> list[str]:
+    admit(services)  # Runs start one after another, each when the one before it has begun.
     store, run = services.store, get_run(services.store, run_id)
     by_name = {each.name: each for each in store.rows(CachedVerdict, run.image.digest or "")}
     for case in store.rows(CaseRun, run_id):

@@ -8,10 +8,12 @@ from seatrial.domain.run import CaseRun, Run
 from seatrial.workflow import log
 from seatrial.workflow.conclude import conclude
 from seatrial.workflow.shared import attempts
+from seatrial.workflow.shared.admission import admit
 from seatrial.workflow.shared.attempts import stop_all
 from seatrial.workflow.shared.batch import Batch
 from seatrial.workflow.shared.case_state import CaseState, retry_on_conflict
 from seatrial.workflow.shared.services import Services
+from seatrial.workflow.shared.supersede import cancel_if_superseded
 from seatrial.workflow.shared.verdicts import finish_case, finish_open_cases, save_verdict
 
 
@@ -37,6 +39,8 @@ def reap(services: Services) -> int:
             for run in services.store.open_rows(Run):
                 with batch.item(f"run {run.id}"):
                     _reap_run(services, run)
+        with batch.item("the queue"):
+            admit(services, whole_queue=True)
         cases = dict.fromkeys((a.run_id, a.case_id) for a in services.store.open_rows(Attempt))
         for run_id, case_id in cases:
             with batch.item(f"{case_id} of run {run_id}"):
@@ -45,6 +49,9 @@ def reap(services: Services) -> int:
 
 
 def _reap_run(services: Services, run: Run) -> None:
+    cancel_if_superseded(services, run)
+    if run.queued:
+        return
     state = "ended" if run.verdict else services.executions.state(run.id)
     waited = services.clock.now() - run.created_at
     if state == "ended":

@@ -1,7 +1,8 @@
 """Watch: look at every open attempt of a case, then make the next move."""
 
-from seatrial.domain.attempt import LASTING_REFUSALS, SHORTAGES, Attempt, AttemptState, Outcome
-from seatrial.domain.capacity import Hint, HintKind
+from dataclasses import replace
+
+from seatrial.domain.attempt import LASTING_REFUSALS, SHORTAGES, AttemptState, Outcome
 from seatrial.domain.errors import CapacityError
 from seatrial.scheduling import moves
 from seatrial.scheduling.state import overdue_at
@@ -20,9 +21,14 @@ def watch(services: Services, run_id: str, case_id: str, tasks_run: int) -> Step
         return to_output(state, tasks_run, wait)
     watched = state.live_attempts
     seen = {attempt.number for attempt in watched if attempts.refresh(state, attempt)}
-    for number in sorted(seen):
-        _hint_if_overdue(state, state.attempt(number))
+    timings = services.settings.timings
+    for attempt in map(state.attempt, sorted(seen)):
+        if attempt.state is AttemptState.PENDING and state.now >= overdue_at(attempt, timings):
+            hints.note_overdue(state, attempt)
     move = next_move(state, seen)
+    if isinstance(move, moves.Wait) and len(seen) < len(watched):
+        # The event that woke the case will not come again, so it must look again by itself.
+        move = replace(move, seconds=min(move.seconds, timings.poll))
 
     if isinstance(move, moves.Launch):
         for before in watched:
@@ -30,14 +36,3 @@ def watch(services: Services, run_id: str, case_id: str, tasks_run: int) -> Step
             if after.outcome in _SETBACKS and not before.was_stopped:
                 raise CapacityError(f"{after.region}: {after.detail or after.outcome}")
     return to_output(state, tasks_run, move)
-
-
-def _hint_if_overdue(state: CaseState, attempt: Attempt) -> None:
-    """Records a shortage for a job that stays pending, which is often the only sign of one."""
-    timings = state.services.settings.timings
-    if attempt.state is not AttemptState.PENDING or state.now < overdue_at(attempt, timings):
-        return
-    key = Hint.key_of(state.case.definition.instance_type, attempt.region, HintKind.SHORTAGE)
-    known = state.services.store.get(Hint, *key)
-    if known is None or state.now - known.at > timings.overdue:
-        hints.put(state, attempt.region, HintKind.SHORTAGE)

@@ -75,7 +75,8 @@ def test_the_teams_own_job_role_replaces_ours(assembly):
     site = settings(assembly, "lone-home")["regions"]["us-west-2"]
     assert site["isolated_role"] == site["network_role"] == TEAM_ROLE
     region = assembly["lone-us-west-2"]
-    assert region.only("AWS::IAM::Role")["RoleName"] == "lone-us-west-2-pipeline"
+    trusted = [r for r in region.properties("AWS::IAM::Role") if "sagemaker." in str(r)]
+    assert [role["RoleName"] for role in trusted] == ["lone-us-west-2-pipeline"]
     assert region.granted("lone-us-west-2-pipeline", "iam:PassRole") == {TEAM_ROLE}
     assert TEAM_ROLE in assembly["lone-home"].granted("lone-launch", "iam:PassRole")
 

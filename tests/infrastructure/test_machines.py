@@ -57,12 +57,23 @@ def test_a_run_is_always_concluded_and_succeeds_only_if_it_passed(run):
 def test_every_task_has_a_literal_timeout_longer_than_its_functions(home, case, run):
     functions = home.resources("AWS::Lambda::Function")
     states = [*case.values(), *run.values(), *run["Cases"]["ItemProcessor"]["States"].values()]
-    tasks = [state for state in states if state["Type"] == "Task"]
+    tasks = [
+        state for state in states if state["Type"] == "Task" and state is not case["AwaitNews"]
+    ]
     assert len(tasks) == 8
     for task in tasks:
         assert isinstance(task["TimeoutSeconds"], int)
         if function := task["Arguments"].get("FunctionName"):
             assert task["TimeoutSeconds"] > functions[function[1:-1]]["Properties"]["Timeout"]
+
+
+def test_a_wait_for_news_always_leads_to_a_look_and_is_never_retried(case):
+    assert catches(case["AwaitNews"]) == [
+        ("States.Timeout", "DynamoDb.ConditionalCheckFailedException", "Watch"),
+        ("States.ALL", "Wait"),
+    ]
+    assert case["AwaitNews"]["Next"] == case["Wait"]["Next"] == "Watch"
+    assert "Retry" not in case["AwaitNews"]
 
 
 def test_a_create_call_cannot_outlive_its_lease(home):

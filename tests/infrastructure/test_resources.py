@@ -74,9 +74,11 @@ def test_with_judge_memory_no_function_is_too_large_for_a_capped_account(assembl
 def test_events_that_cannot_be_delivered_or_handled_are_kept(home):
     [queue] = home.resources("AWS::SQS::Queue")
     functions = home.resources("AWS::Lambda::Function")
-    targets = [
-        target for rule in home.properties("AWS::Events::Rule") for target in rule["Targets"]
+    # A job's event is only a cue, for which a poll makes up.
+    rules = [
+        rule for rule in home.properties("AWS::Events::Rule") if rule["Name"] != "seatrial-wake"
     ]
+    targets = [target for rule in rules for target in rule["Targets"]]
     assert len(targets) == 4
     for target in targets:
         assert target["DeadLetterConfig"] == {"Arn": f"<{queue}>"}
@@ -126,7 +128,8 @@ def test_stacks_fix_their_region_and_home_comes_last(assembly):
     assert {"seatrial-us-west-2", "seatrial-us-east-1"} < set(
         stacks["seatrial-home"]["dependencies"]
     )
-    assert stacks["seatrial-us-east-1"]["dependencies"] == ["seatrial-us-east-1.assets"]
+    assert stacks["seatrial-us-west-2"]["dependencies"] == ["seatrial-us-west-2.assets"]
+    assert "seatrial-us-west-2" in stacks["seatrial-us-east-1"]["dependencies"]  # for its bus
 
 
 def test_two_gates_in_one_region_share_no_name(assembly):

@@ -43,7 +43,7 @@ cases:
     # Other frameworks' tags seldom name an accelerator, and an unknown one would undo their plans.
     when: {framework: [pytorch, tensorflow, jax]}
     entry_point: check_accelerator.py
-    instance_type: {gpu: ml.g5.2xlarge, neuron: ml.trn1.2xlarge}
+    instance_type: {gpu: [ml.g5.2xlarge, ml.g6.2xlarge], neuron: ml.trn1.2xlarge}
     given: [ignore_packages]
     timeout: 30m
     expect: {report: output/health.json}

@@ -6,7 +6,7 @@ x-job: &job
   waits_for: [installed]
   launcher: mpi
   stand_in: horovod
-  instance_type: {gpu: ml.g5.12xlarge, cpu: ml.c5.2xlarge}
+  instance_type: {gpu: [ml.g5.12xlarge, ml.g6.12xlarge], cpu: ml.c5.2xlarge}
   instance_count: 2
   processes_per_host: 4
   timeout: 25m

@@ -4,7 +4,7 @@ when: {framework: pytorch, accelerator: [gpu, cpu]}
 x-job: &job
   source: [., ../common]
   entry_point: all_reduce.py
-  instance_type: {gpu: ml.g5.12xlarge, cpu: ml.c5.2xlarge}
+  instance_type: {gpu: [ml.g5.12xlarge, ml.g6.12xlarge], cpu: ml.c5.2xlarge}
   instance_count: 2
   timeout: 25m
 

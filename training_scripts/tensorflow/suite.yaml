@@ -6,7 +6,7 @@ cases:
     description: Training is healthy, on the right device, and a checkpoint reaches S3.
     source: [., ../common]
     entry_point: keras_training.py
-    instance_type: {gpu: ml.g5.2xlarge, cpu: ml.m5.xlarge}
+    instance_type: {gpu: [ml.g5.2xlarge, ml.g6.2xlarge], cpu: ml.m5.xlarge}
     checkpoints: true
     timeout: 25m
     expect:

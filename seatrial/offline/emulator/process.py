@@ -118,6 +118,10 @@ class Emulator:
         """How long later pushes take to reach each region. None is never."""
         self._ask("delay-replicas", delays=seconds)
 
+    def raise_event(self, region: str, source: str, kind: str, detail: Mapping[str, str]) -> None:
+        """Raises an event in the name of an AWS service, which PutEvents does not allow."""
+        self._ask("event", region=region, source=source, kind=kind, detail=detail)
+
     def credentials(self, role_arn: str) -> dict[str, str]:
         """A role's keys, named as boto3's arguments are."""
         return dict(self._ask("credentials", role_arn=role_arn))

@@ -24,7 +24,7 @@ class Client(PipelineApi, Paginating):
     def __init__(self, region: Region) -> None:
         super().__init__(region)
         # Simulations describe each job hundreds of times between two of its transitions.
-        self._descriptions: dict[str, tuple[int, Response]] = {}
+        self._descriptions: dict[str, tuple[object, Response]] = {}
 
     def create_training_job(self, **request: Any) -> Response:
         self.region.receive("CreateTrainingJob")
@@ -36,8 +36,9 @@ class Client(PipelineApi, Paginating):
     def describe_training_job(self, **request: Any) -> Response:
         job = self._job("DescribeTrainingJob", request)
         known = self._descriptions.get(job.name)
-        if known is None or known[0] != len(job.transitions):
-            known = self._descriptions[job.name] = (len(job.transitions), describe(job))
+        version = len(job.transitions), job.is_preparing
+        if known is None or known[0] != version:
+            known = self._descriptions[job.name] = (version, describe(job))
         return dict(known[1])
 
     def stop_training_job(self, **request: Any) -> Response:

@@ -97,6 +97,8 @@ def _transitions(job: TrainingJob) -> list[dict[str, Any]]:
         transitions.append(
             {"Status": status, "StartTime": start, "StatusMessage": _MESSAGES[status]}
         )
+    if job.is_preparing:
+        transitions[-1]["StatusMessage"] = _MESSAGES["Starting"]
     return transitions
 
 

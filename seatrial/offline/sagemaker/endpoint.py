@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Lock, Semaphore, Thread
@@ -52,6 +53,7 @@ class Endpoint:
         self._permissions = Permissions(emulator, _ACCOUNT)
         self._lock = Lock()
         self._closing = Event()
+        self._events = ThreadPoolExecutor(1)  # The model must not wait for the emulator.
         self._outcome_of = Scenario().player()
         slots = Semaphore(jobs_at_once or _cores())
         self._runner = HostedRunner(
@@ -61,6 +63,7 @@ class Endpoint:
             outcome_of=self._scripted,
             runner=self._runner,
             admit_step=self._admit_step,
+            on_event=self._raise_event,
             stop_seconds=_STOP_SECONDS,
             step_seconds=_STEP_SECONDS,
             account=_ACCOUNT,
@@ -82,6 +85,7 @@ class Endpoint:
         self._server.shutdown()
         self._server.server_close()
         self._runner.join()
+        self._events.shutdown(cancel_futures=True)
 
     def play(self, scenario: Scenario) -> None:
         """Applies a scenario, from its beginning, to all later requests."""
@@ -111,6 +115,10 @@ class Endpoint:
         while not self._closing.wait(_TICK_SECONDS):
             with self._lock:
                 self._model.timeline.catch_up()
+
+    def _raise_event(self, region: str, kind: str, detail: dict[str, str]) -> None:
+        if not self._closing.is_set():
+            self._events.submit(self._emulator.raise_event, region, "aws.sagemaker", kind, detail)
 
     def _scripted(self, job: TrainingJob) -> ScriptedOutcome:
         # A job that slips in while the endpoint closes must never get hosts.

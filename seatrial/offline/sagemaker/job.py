@@ -58,12 +58,19 @@ class TrainingJob:
         self.ended_at: float | None = None
         self.unbilled_seconds = 0.0  # spent waiting for this machine, which AWS would not do
         self.when_ended: list[Callable[[], None]] = []
+        self.when_changed: Callable[[TrainingJob], None] = lambda job: None
+        self.is_preparing = False
         self._runner = runner
         self._stopped_as = "Stopped"
 
     @property
     def instance_type(self) -> str:
         return next(iter(self.instances))
+
+    @property
+    def type_choices(self) -> list[str]:
+        preferences = self.request.get("ResourceConfig", {}).get("InstancePreferences", ())
+        return [each["InstanceType"] for each in preferences] or [self.instance_type]
 
     @property
     def instance_count(self) -> int:
@@ -98,6 +105,8 @@ class TrainingJob:
         wait = inf if scripted.outcome == "pending" else scripted.wait
         if wait > 0:
             self._enter("Pending")
+        if scripted.preparing:
+            self.timeline.after(max(wait - scripted.preparing, 0), self._prepare)
         if wait > self._pending_limit:
             scripted, wait = ScriptedOutcome("pending-timeout"), self._pending_limit
         self.timeline.after(wait, lambda: self._leave_queue(scripted))
@@ -140,6 +149,9 @@ class TrainingJob:
         limit = self._limits.get("MaxPendingTimeInSeconds", inf)
         return inf if accelerator_of(self.instance_type) == "cpu" else limit
 
+    def _prepare(self) -> None:
+        self.is_preparing = self.status == "InProgress"
+
     def _leave_queue(self, scripted: ScriptedOutcome) -> None:
         if self.status != "InProgress":
             return
@@ -176,6 +188,8 @@ class TrainingJob:
 
     def _enter(self, secondary_status: str) -> None:
         self.transitions.append((secondary_status, self.timeline.now))
+        self.is_preparing = False
+        self.when_changed(self)
 
     def _end(self, status: str, secondary_status: str, reason: str = "") -> None:
         if not self.live:
@@ -192,7 +206,7 @@ class TrainingJob:
 
 
 def requested_instances(request: Mapping[str, Any]) -> dict[str, int]:
-    """The instance count by type. From a list of preferences, the first is granted."""
+    """The instance count by type. From a list of preferences, that of the first."""
     resources = request.get("ResourceConfig", {})
     groups = resources.get("InstanceGroups") or resources.get("InstancePreferences", [])[:1]
     instances: dict[str, int] = {}

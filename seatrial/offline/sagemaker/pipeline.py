@@ -7,6 +7,7 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
+from seatrial.aws.names import PIPELINE_CHANGED
 from seatrial.offline.sagemaker.definition import (
     EXECUTION_VARIABLES,
     Definition,
@@ -86,6 +87,8 @@ class Execution:
     def _become(self, status: str) -> None:
         self.status = status
         self.changed_at = self._region.timeline.now
+        detail = {"pipelineArn": self.pipeline.arn, "currentPipelineExecutionStatus": status}
+        self._region.conditions.on_event(self._region.name, PIPELINE_CHANGED, detail)
 
     def _next_step(self) -> None:
         names = list(self._definition.steps)

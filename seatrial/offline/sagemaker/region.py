@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from seatrial.aws.names import JOB_CHANGED
 from seatrial.offline.sagemaker import errors
 from seatrial.offline.sagemaker.job import Runner, TrainingJob
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
@@ -23,6 +24,8 @@ class Conditions:
     runner: Runner
     # Takes a region, a pipeline's role and the request of its step, and may refuse it.
     admit_step: Callable[[str, str, Mapping[str, Any]], None] = lambda region, role, request: None
+    # Takes the region, the detail type and the detail of each event that SageMaker raises.
+    on_event: Callable[[str, str, dict[str, str]], None] = lambda region, kind, detail: None
     rates: Mapping[str, int] = field(default_factory=dict)  # calls in one second of one region
     instances: int | None = None  # the quota across all types, in each region
     quotas: Mapping[tuple[str, str], int] = field(default_factory=dict)  # by region and type
@@ -73,7 +76,10 @@ class Region:
             )
         self._check_quotas(job)
         scripted = self.conditions.outcome_of(job)
+        if scripted.instance_type:
+            job.instances = {scripted.instance_type: job.instance_count}
         _refuse_if_scripted(job, scripted)
+        job.when_changed = self._raise_event
         self.jobs[job.name] = job
         self._held.update(job.instances)
         job.when_ended.append(lambda: self._held.subtract(job.instances))
@@ -83,8 +89,19 @@ class Region:
     def stop_job(self, job: TrainingJob) -> None:
         job.stop(self.conditions.stop_seconds)
 
+    def _raise_event(self, job: TrainingJob) -> None:
+        detail = {
+            "TrainingJobName": job.name,
+            "TrainingJobStatus": job.status,
+            "SecondaryStatus": job.secondary_status,
+        }
+        self.conditions.on_event(self.name, JOB_CHANGED, detail)
+
     def _check_quotas(self, job: TrainingJob) -> None:
-        for kind, asked in job.instances.items():
+        """Every type of a list needs its quota, or the whole request is refused."""
+        for kind, asked in (
+            dict.fromkeys(job.type_choices, job.instance_count) | job.instances
+        ).items():
             limit = self.conditions.quotas.get((self.name, kind))
             if limit is not None and self._held[kind] + asked > limit:
                 raise errors.over_quota(_quota_name(kind), limit, self._held[kind], asked)

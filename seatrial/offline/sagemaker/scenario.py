@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -16,6 +16,8 @@ from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.scripted import OUTCOME_NAMES, OutcomeName, Phase, ScriptedOutcome
 
 _REPLICA = "replica"
+_STARTS = ("ok", "lost-response")
+_SHORTAGES = ("capacity-error", "insufficient-capacity", "pending", "pending-timeout")
 _SETBACK_SECONDS = 1  # long enough to be seen as Pending first, as on AWS
 
 
@@ -31,16 +33,29 @@ class Scenario:
         """Returns a function that gives each request its outcome, from the scenario's start."""
         asked: Counter[tuple[str, str]] = Counter()
 
+        def play(region: str, glob: str | None) -> ScriptedOutcome:
+            if glob is None:
+                return ScriptedOutcome()
+            outcomes = self.outcomes[region][glob]
+            outcome = outcomes[min(asked[region, glob], len(outcomes) - 1)]
+            asked[region, glob] += 1
+            if isinstance(outcome, ScriptedOutcome):
+                return outcome
+            return ScriptedOutcome(outcome, 0 if outcome in _STARTS else _SETBACK_SECONDS)
+
         def outcome_of(job: TrainingJob) -> ScriptedOutcome:
-            for glob, outcomes in self.outcomes.get(job.region, {}).items():
-                if fnmatchcase(job.instance_type, glob):
-                    outcome = outcomes[min(asked[job.region, glob], len(outcomes) - 1)]
-                    asked[job.region, glob] += 1
-                    if isinstance(outcome, ScriptedOutcome):
-                        return outcome
-                    starts = outcome in ("ok", "lost-response")
-                    return ScriptedOutcome(outcome, 0 if starts else _SETBACK_SECONDS)
-            return ScriptedOutcome()
+            """From a list of types, the first that is not short. Each entry is played once."""
+            played: dict[str | None, ScriptedOutcome] = {}
+            for each in job.type_choices:
+                globs = self.outcomes.get(job.region, {})
+                glob = next((glob for glob in globs if fnmatchcase(each, glob)), None)
+                if glob not in played:
+                    played[glob] = play(job.region, glob)
+                    if played[glob].outcome not in _SHORTAGES:
+                        return replace(
+                            played[glob], instance_type=each if job.type_choices[1:] else None
+                        )
+            return next(iter(played.values()))
 
         return outcome_of
 

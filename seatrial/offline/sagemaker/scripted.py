@@ -34,3 +34,5 @@ class ScriptedOutcome:
     text: str = ""  # the error's message, the FailureReason, or the secondary status of the stop
     code: str = ""  # of the refusal
     during: Phase = "training"
+    preparing: float = 0  # the last seconds of `wait`, in which it has its capacity already
+    instance_type: str | None = None  # the one that it gets from a list; by default the first

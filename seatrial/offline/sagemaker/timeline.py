@@ -21,6 +21,10 @@ class Timeline:
         if seconds < inf:
             heapq.heappush(self._events, (self.now + seconds, next(self._order), event))
 
+    @property
+    def next_due(self) -> float:
+        return self._events[0][0] if self._events else inf
+
     def catch_up(self) -> None:
         present = max(self._clock.now(), self.now)
         while self._events and self._events[0][0] <= present:

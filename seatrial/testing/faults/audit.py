@@ -1,17 +1,21 @@
 """Compares the table with what really happened. Each violation starts with the rule it breaks."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from seatrial.domain.attempt import Attempt, Outcome
+from seatrial.domain.capacity import Waiter
 from seatrial.domain.digest import ProcessedPush
 from seatrial.domain.errors import Conflict, Unavailable
 from seatrial.domain.image import ImageRef
+from seatrial.domain.queue import QueuedRun
 from seatrial.domain.rows import Charge, Row
 from seatrial.domain.run import CaseRun, Run
 from seatrial.domain.verdict import Verdict
 from seatrial.offline.sagemaker.job import TrainingJob
+from seatrial.scheduling.budget import day_counter
 from seatrial.testing.errors import Crash
 from seatrial.testing.faults.injector import FaultInjector
 from seatrial.testing.faults.pass_audit import PassAudit
@@ -46,6 +50,7 @@ class Audit:
         sim = self._sim
         return not (
             len(sim.store.open_rows(Run)) + len(sim.store.open_rows(Attempt))
+            or sim.store.all(QueuedRun)
             or sim.sagemaker.live_jobs()
             or any(execution.status == "RUNNING" for execution in sim.executions.all())
             or any(sim.store.get(ProcessedPush, *push.key) is None for push in self._pushes)
@@ -83,8 +88,13 @@ class Audit:
             verdict = getattr(old, "verdict", None) if isinstance(old, Run | CaseRun) else None
             if verdict and getattr(new, "verdict", None) is not verdict:
                 self._found.append(f"verdict replaced: {' '.join(new.key)} was {verdict}")
+            if isinstance(new, Attempt) and (run := self._run_of(new)) and run.queued:
+                self._found.append(f"jumped the queue: {new.job}")
             if isinstance(new, Attempt):
                 self._found += self._host_fault_retries(new, is_new=old is None)
+
+    def _run_of(self, attempt: Attempt) -> Run | None:
+        return self._sim.store.get(Run, *Run.key_of(attempt.run_id))
 
     def _host_fault_retries(self, attempt: Attempt, is_new: bool) -> Iterator[str]:
         """A host's fault gives a case one more try, and never a second."""
@@ -168,6 +178,10 @@ class Audit:
             elif job.name not in recorded:
                 yield f"unrecorded job: {job.name}"
         yield from (f"left open: {attempt.job}" for attempt in attempts if attempt.is_open)
+        yield from (f"left in the queue: run {each.run_id}" for each in store.all(QueuedRun))
+        for waiter in store.all(Waiter):
+            if waiter.until > sim.clock.now():
+                yield f"left in the queue: {waiter.case_id} of run {waiter.run_id}"
         yield from (f"left behind: pipeline {each.arn}" for each in sim.sagemaker.pipelines())
         for error in sim.errors:
             if not isinstance(error, Unavailable | Conflict | Crash):
@@ -176,12 +190,17 @@ class Audit:
     def _money(self) -> Iterator[str]:
         sim, config = self._sim, self._sim.catalog.config
         billed: Counter[str] = Counter()
+        by_day: Counter[str] = Counter()
         for job in sim.sagemaker.jobs():
             case = sim.store.get(CaseRun, run_of(job), case_of(job))
-            price = case.definition.hourly_price if case else 0
-            billed[run_of(job)] += round(job.billed_seconds * price / 3600 * 1e6)
-        if billed.total() > config.daily_budget * 1e6:
-            yield f"over budget: ${billed.total() / 1e6:.2f} in the day"
+            price = case.definition.on(job.instance_type).hourly_price if case else 0
+            # SageMaker bills whole seconds.
+            cost = round(math.ceil(round(job.billed_seconds, 3)) * price / 3600 * 1e6)
+            billed[run_of(job)] += cost
+            by_day[day_counter(job.created_at)] += cost
+        for day, amount in by_day.items():
+            if amount > config.daily_budget * 1e6:
+                yield f"over budget: ${amount / 1e6:.2f} on {day}"
         for run_id, amount in billed.items():
             if amount > config.budget * 1e6:
                 yield f"over budget: ${amount / 1e6:.2f} in run {run_id}"

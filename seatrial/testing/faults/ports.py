@@ -17,7 +17,7 @@ from seatrial.workflow.shared.services import Services
 
 _LONGEST_LAG = 20  # seconds by which an eventually consistent read is behind
 _LAGGING_PORT_READS = ("open_rows", "find", "pushed_since")
-_WRITES_THAT_LAND_LATE = ("commit", "put", "start", "tag")
+_WRITES_THAT_LAND_LATE = ("commit", "put", "start", "tag", "cue", "resume")
 
 
 class _Faulty:

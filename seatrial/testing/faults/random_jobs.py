@@ -13,7 +13,7 @@ from seatrial.testing.runner import REAL_RATES, Conditions, Ending, SimulatedRun
 Behaviour = Literal["sound", "crashes", "silent", "hangs", "cut short", "bad host"]
 DEFECTS: tuple[Behaviour, ...] = ("crashes", "silent", "hangs")
 _HOST_FAULT_RATE = 0.1  # of jobs that would otherwise be sound
-_ALL_FILES = JobOutputs({f"model/rank-{rank}.json": b"{}" for rank in range(2)})
+_ALL_FILES = JobOutputs({f"model/rank-{rank}.json": b"{}" for rank in range(4)})
 _NO_FILES = JobOutputs()
 _ON_A_BAD_HOST = JobOutputs(_ALL_FILES.files, ("CUDA error: uncorrectable ECC error encountered",))
 
@@ -50,7 +50,9 @@ class RandomJobs:
             self._rng.choice(OUTCOME_NAMES) if self._rng.random() < self._trouble_rate else "ok"
         )
         return ScriptedOutcome(
-            outcome, wait=self._rng.uniform(*self._rng.choice(((0, 40), (0, 400))))
+            outcome,
+            wait=self._rng.uniform(*self._rng.choice(((0, 40), (0, 400)))),
+            instance_type=self._rng.choice(job.type_choices),
         )
 
     def _ending(self, job: TrainingJob) -> Ending:

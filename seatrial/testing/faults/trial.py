@@ -26,7 +26,7 @@ from seatrial.workflow.shared.commands import Cancel, Command, Rerun, Waive
 
 _REPOSITORY = "trainer"
 _FAULTS_LAST = 1500  # seconds
-_LONGEST_CALM = 8 * 3600
+_LONGEST_CALM = 6 * 24 * 3600  # a run may wait in the queue for another day's budget
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,18 @@ def _catalog() -> Catalog:
 
 
 def _drawn_catalog(rng: random.Random) -> Catalog:
-    limits = {
+    limits: dict[str, object] = {
         "capacity_wait": rng.choice((300, 1200)),
         "budget": rng.choice((10, 16, 30, 150)),
         "daily_budget": rng.choice((20, 45, 500, 500)),
         "fail_fast": rng.random() < 0.2,
     }
     catalog = _catalog()
+    rules = catalog.config.repositories[_REPOSITORY]
+    drawn = ({"priority": rng.randint(0, 1), "supersede": rng.random() < 0.5} for _ in rules)
+    limits["repositories"] = {
+        _REPOSITORY: tuple(r.model_copy(update=d) for r, d in zip(rules, drawn, strict=True))
+    }
     return catalog.model_copy(update={"config": catalog.config.model_copy(update=limits)})
 
 
@@ -95,6 +100,8 @@ class FaultTrial:
                 [f"pr-{image}", f"v{image}-gpu", f"alias-{image}"], rng.randint(1, 2)
             ):
                 sim.clock.after(rng.uniform(0, 200), partial(self._push, tag, f"image {image}"))
+        if rng.random() < 0.1:  # A later build takes a tag, which may supersede its run.
+            sim.clock.after(rng.uniform(200, 600), partial(self._push, "pr-0", "a later build"))
         for _ in range(rng.choice((0, 0, 1, 2))):
             sim.clock.after(rng.uniform(0, 500), self._interfere)
         if rng.random() < 0.3:
@@ -124,6 +131,9 @@ class FaultTrial:
     def _interfere(self) -> None:
         """Does to a run what an operator, or Step Functions itself, might."""
         sim, rng = self.sim, self._rng
+        for waiting in sim.store.all(Run):
+            if waiting.queued and self._faults.strikes("cancel in the queue", waiting.id, 0.5):
+                self._send(Cancel(run_id=waiting.id))
         if not sim.executions.runs:
             return
         run = rng.choice(list(sim.executions.runs.values()))

@@ -1,17 +1,19 @@
 """Keeps an attempt's row in step with its workload on SageMaker, and stops workloads."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from seatrial.domain.attempt import Attempt, AttemptState, Outcome
-from seatrial.domain.capacity import HintKind
 from seatrial.domain.errors import Refused, Unavailable
 from seatrial.domain.job import Observation
+from seatrial.scheduling import quota
 from seatrial.scheduling.budget import release_budget
 from seatrial.scheduling.endings import Ending, read_ending
 from seatrial.workflow import log
 from seatrial.workflow.shared import hints
 from seatrial.workflow.shared.case_state import CaseState
+from seatrial.workflow.shared.pacing import wait_for_turn
 from seatrial.workflow.shared.services import Services
 
 _STOP_TRIES = 4
@@ -25,7 +27,7 @@ def refresh(state: CaseState, attempt: Attempt) -> bool:
             close(state, attempt, None, Ending(attempt.outcome, attempt.detail))
         return True
     try:
-        observation = state.services.workloads.observe(attempt.workload)
+        observation = observe(state.services, attempt)
     except (Unavailable, Refused) as error:
         log.warning("%s in %s could not be described: %s", attempt.job, attempt.region, error)
         if attempt.was_stopped:
@@ -40,12 +42,21 @@ def refresh(state: CaseState, attempt: Attempt) -> bool:
     return True
 
 
+def observe(services: Services, attempt: Attempt) -> Observation | None:
+    if not wait_for_turn(services, "describe", attempt.region):
+        raise Unavailable("too many other calls are waiting")
+    return services.workloads.observe(attempt.workload)
+
+
 def _refresh_live(state: CaseState, attempt: Attempt, observation: Observation) -> None:
     updated = _with_observation(state, attempt, observation)
     if not attempt.was_stopped:
         updated = updated.accepted()
     if updated != attempt:
-        state.save(updated)
+        moved = (
+            quota.release(attempt) + quota.hold(updated) if updated.holds != attempt.holds else []
+        )
+        state.save(updated, charges=moved)
         _hint_at_start(state, attempt, updated)
     is_stopping = observation.jobs and observation.jobs[-1].status == "Stopping"
     if attempt.was_stopped and not is_stopping:
@@ -79,10 +90,20 @@ def _refresh_idle(state: CaseState, attempt: Attempt, observation: Observation |
 def _with_observation(
     state: CaseState, attempt: Attempt, observation: Observation, *, began: bool = False
 ) -> Attempt:
-    """Copies newly seen jobs and the start time onto the attempt."""
+    """Copies newly seen jobs, the type that was picked and the start time onto the attempt."""
     jobs = tuple(job.name for job in observation.jobs)
     if len(jobs) > len(attempt.jobs):
         attempt = replace(attempt, jobs=jobs)
+    case, picked = state.case.definition, observation.instance_type
+    if picked in attempt.instance_types and len(attempt.instance_types) > 1:
+        attempt = replace(
+            attempt,
+            instance_types=(picked,),
+            hourly_price=case.on(picked).hourly_price,
+            holds=quota.holds(case, attempt.region, picked),
+        )
+    if attempt.started_at is None and any(job.preparing for job in observation.jobs):
+        attempt = replace(attempt, start_within=state.services.settings.timings.longest_start)
     if attempt.started_at is None:
         started_at = observation.started_at
         if started_at is None and (began or any(job.trained for job in observation.jobs)):
@@ -94,7 +115,7 @@ def _with_observation(
 
 def _hint_at_start(state: CaseState, before: Attempt, after: Attempt) -> None:
     if before.started_at is None and after.started_at is not None:
-        hints.put(state, after.region, HintKind.SUCCESS)
+        hints.note_start(state, after)
 
 
 def close(
@@ -104,11 +125,12 @@ def close(
     observation = observation or Observation(live=False)
     if attempt.outcome:  # we stopped it, so how SageMaker says that it ended does not count
         ending = Ending(attempt.outcome, attempt.detail)
-    cost = sum(job.billed_seconds for job in observation.jobs) * attempt.hourly_price / 3600
     last_end = observation.jobs[-1].ended_at if observation.jobs else None
     began = ending.ran > 0 or ending.outcome in (Outcome.INTERRUPTED, Outcome.HOST_FAULT)
+    updated = _with_observation(state, attempt, observation, began=began)
+    cost = sum(job.billed_seconds for job in observation.jobs) * updated.hourly_price / 3600
     closed = replace(
-        _with_observation(state, attempt, observation, began=began),
+        updated,
         state=AttemptState.DISCARDED if attempt.was_stopped else AttemptState.ENDED,
         outcome=ending.outcome,
         detail=ending.detail[:1024],
@@ -117,13 +139,13 @@ def close(
         pipeline_remains=attempt.executions > 0,
         ended_at=last_end or state.now,
     )
-    state.save(closed, charges=release_budget(attempt, cost))
+    state.save(closed, charges=release_budget(attempt, cost) + quota.release(attempt))
     log.info("%s in %s ended: %s", attempt.job, attempt.region, ending.outcome)
     _hint_at_start(state, attempt, closed)
     if observation.jobs:
-        hints.put(state, attempt.region, HintKind.QUOTA_FREED)
-    if not attempt.was_stopped and (kind := hints.FOR_OUTCOME.get(ending.outcome)):
-        hints.put(state, attempt.region, kind, ending.detail)
+        hints.note_freed(state, closed)
+    if not attempt.was_stopped:
+        hints.note_ending(state, closed, ending)
     if closed.pipeline_remains:
         delete_pipeline(state, state.attempt(attempt.number))
 
@@ -144,6 +166,9 @@ def send_stop(services: Services, attempt: Attempt) -> bool:
     """False if the region did not answer. The row stays open, so the stop will be sent again."""
     if attempt.never_created:
         return True
+    # A stop is sent even without its turn, since the job may be billing.
+    with suppress(Unavailable, Refused):
+        wait_for_turn(services, "stop", attempt.region)
     try:
         services.workloads.stop(attempt.workload)
     except (Unavailable, Refused) as error:

@@ -21,15 +21,17 @@ class CaseState:
     services: Services
     case: CaseRun
     attempts: list[Attempt]  # by number, from 1
+    loaded_at: float
 
     @classmethod
     def load(cls, services: Services, run_id: str, case_id: str) -> "CaseState":
+        now = services.clock.now()
         # The case first: a new attempt rewrites it, so no commit can rest on too short a list.
         case = services.store.get(CaseRun, run_id, case_id)
         if case is None:
             raise UsageError(f"run {run_id} has no case {case_id}")
         attempts = services.store.rows(Attempt, run_id, Attempt.prefix(case_id))
-        return cls(services, case, attempts)
+        return cls(services, case, attempts, now)
 
     @property
     def now(self) -> float:

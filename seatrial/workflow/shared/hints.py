@@ -1,70 +1,107 @@
-"""Reads and writes the capacity hints and the quota queue, which all cases share."""
+"""Reads and writes the capacity hints, which all cases share."""
 
-from seatrial.domain.attempt import SHORTAGES, Outcome
-from seatrial.domain.capacity import ANY_TYPE, CapacityHints, Hint, HintKind, Waiter
+from dataclasses import replace
+
+from seatrial.domain.attempt import SHORTAGES, Attempt, Outcome
+from seatrial.domain.capacity import ANY_TYPE, INSTANCES, CapacityHints, Hint, HintKind
 from seatrial.domain.ports import Store
-from seatrial.scheduling.moves import Queue
+from seatrial.scheduling import start_times
+from seatrial.scheduling.endings import Ending
+from seatrial.scheduling.regions import quota_named
+from seatrial.scheduling.state import overdue_at
+from seatrial.workflow.shared import quota_queue
 from seatrial.workflow.shared.case_state import CaseState
 
-FOR_OUTCOME = dict.fromkeys(SHORTAGES, HintKind.SHORTAGE) | {
+_REFUSALS = {
     Outcome.NOT_OFFERED: HintKind.NOT_OFFERED,
     Outcome.QUOTA_TOO_SMALL: HintKind.QUOTA_TOO_SMALL,
     Outcome.QUOTA_BUSY: HintKind.QUOTA_BUSY,
 }
-# A queue entry lasts for this many of its case's waits, so that most polls write nothing.
-_WAITS_IN_AN_ENTRY = 4
+_SIGNS_OF_A_SHORTAGE = (HintKind.SHORTAGE, HintKind.OVERDUE, HintKind.ACCELERATORS_SHORT)
 
 
 def load(state: CaseState) -> CapacityHints:
+    services, store = state.services, state.services.store
+    kinds = (*state.case.definition.type_choices, ANY_TYPE)
+    hints = tuple(hint for kind in kinds for hint in store.rows(Hint, kind))
+    # Only a quota that has been busy has a queue.
+    busy = dict.fromkeys(hint.instance_type for hint in hints if hint.topic is HintKind.QUOTA_BUSY)
+    if not busy or _only_waits(state, hints):
+        return CapacityHints(hints)
+    held = {name: balance.reserved for name, balance in store.balances(INSTANCES).items()}
+    return CapacityHints(hints, {quota: quota_queue.heads(services, quota) for quota in busy}, held)
+
+
+def _only_waits(state: CaseState, hints: tuple[Hint, ...]) -> bool:
+    """Whether its one request is on time, with no shortage in sight, so no queue concerns it."""
+    requests = [attempt for attempt in state.attempts if attempt.outcome is None]
+    if len(requests) != 1 or any(hint.topic in _SIGNS_OF_A_SHORTAGE for hint in hints):
+        return False
+    return state.now < overdue_at(requests[0], state.services.settings.timings)
+
+
+def note_start(state: CaseState, attempt: Attempt) -> None:
+    """Records that the pool has capacity, and how long the job took to start."""
     store = state.services.store
-    hints = store.rows(Hint, state.case.definition.instance_type) + store.rows(Hint, ANY_TYPE)
-    return CapacityHints(tuple(hints), tuple(store.rows(Waiter, ANY_TYPE)))
+    hint = _hints(state, attempt, HintKind.SUCCESS)[0]
+    known = store.get(Hint, *hint.key)
+    times = known.start_times if known else ()
+    took = round((attempt.started_at or 0) - attempt.called_at, 1)
+    if 0 <= took <= state.services.settings.timings.longest_start:
+        times = (*times, took)[-start_times.KEPT :]
+    store.put(replace(hint, start_times=times))
 
 
-def put(state: CaseState, region: str, kind: HintKind, detail: str = "") -> None:
-    case = state.case.definition
-    spans_types = kind in (HintKind.QUOTA_FREED, HintKind.ACCELERATORS_SHORT) or (
-        kind is HintKind.QUOTA_BUSY and case.instance_type not in detail
-    )
-    hint = Hint(
-        instance_type=ANY_TYPE if spans_types else case.instance_type,
-        region=region,
-        topic=kind,
-        at=state.now,
-        instance_count=case.instance_count,
-        detail=detail,
-    )
-    state.services.store.put(hint)
-    if kind is HintKind.SHORTAGE and case.accelerator != "cpu":
-        put(state, region, HintKind.ACCELERATORS_SHORT)
+def note_overdue(state: CaseState, attempt: Attempt) -> None:
+    """Records a job that stays pending, which is often the only sign of a shortage."""
+    for hint in _hints(state, attempt, HintKind.OVERDUE):
+        known = state.services.store.get(Hint, *hint.key)
+        if known is None or state.now - known.at > state.services.settings.timings.overdue:
+            state.services.store.put(replace(hint, waited=state.now - attempt.called_at))
+
+
+def note_shortage(state: CaseState, attempt: Attempt, waited: float | None = None) -> None:
+    hints = _hints(state, attempt, HintKind.SHORTAGE)
+    if state.case.definition.accelerator != "cpu":
+        hints.append(replace(hints[0], instance_type=ANY_TYPE, topic=HintKind.ACCELERATORS_SHORT))
+    for hint in hints:
+        state.services.store.put(replace(hint, waited=waited))
+
+
+def note_ending(state: CaseState, attempt: Attempt, ending: Ending) -> None:
+    if ending.outcome in SHORTAGES:
+        note_shortage(state, attempt)
+    elif kind := _REFUSALS.get(ending.outcome):
+        hint = _hints(state, attempt, kind)[0]
+        if kind is HintKind.QUOTA_BUSY:
+            hint = replace(hint, instance_type=quota_named(ending.detail, hint.instance_type))
+        state.services.store.put(replace(hint, detail=ending.detail, limit=ending.limit))
+
+
+def note_freed(state: CaseState, attempt: Attempt) -> None:
+    """Records that a job has ended, and wakes the cases that are next for its quota."""
+    hint = _hints(state, attempt, HintKind.QUOTA_FREED)[0]
+    state.services.store.put(replace(hint, instance_type=ANY_TYPE))
+    quota_queue.wake_heads(state.services, (hint.instance_type, ANY_TYPE), attempt.region)
 
 
 def delete_refusals(store: Store, instance_type: str) -> None:
     for hint in store.rows(Hint, instance_type):
-        if hint.topic in (HintKind.QUOTA_TOO_SMALL, HintKind.QUOTA_BUSY, HintKind.NOT_OFFERED):
+        if hint.topic in (HintKind.QUOTA_TOO_SMALL, HintKind.NOT_OFFERED):
             store.delete(hint)
+        elif hint.limit is not None:
+            store.put(replace(hint, limit=None))
 
 
-def update_queue(
-    state: CaseState, hints: CapacityHints, queue: Queue | None, seconds: float
-) -> None:
-    """Takes, renews or leaves the case's place in the queue for quota."""
-    case, now = state.case, state.now
-    held = next((w for w in hints.waiters if (w.run_id, w.case_id) == case.key), None)
-    if queue is None:
-        if held:
-            state.services.store.delete(held)
-        return
-    wait = max(seconds, state.services.settings.timings.poll)
-    unchanged = held and (held.instance_type, held.regions) == (queue.instance_type, queue.regions)
-    if held and unchanged and held.until > now + 2 * wait:
-        return
-    place = Waiter(
-        run_id=case.run_id,
-        case_id=case.definition.id,
-        instance_type=queue.instance_type,
-        regions=queue.regions,
-        since=case.began_at or now,
-        until=now + _WAITS_IN_AN_ENTRY * wait,
-    )
-    state.services.store.put(place)
+def _hints(state: CaseState, attempt: Attempt, kind: HintKind) -> list[Hint]:
+    case = state.case.definition
+    return [
+        Hint(
+            instance_type=instance_type,
+            region=attempt.region,
+            topic=kind,
+            at=state.now,
+            instance_count=case.instance_count,
+        )
+        for instance_type in attempt.types_of(case)
+    ]

@@ -8,7 +8,7 @@ from seatrial.domain.verdict import Verdict
 from seatrial.store.results import latest_run
 from seatrial.workflow.shared import hints
 from seatrial.workflow.shared.case_state import retry_on_conflict
-from seatrial.workflow.shared.runs import write_run
+from seatrial.workflow.shared.runs import begin, write_run
 from seatrial.workflow.shared.services import Services
 
 
@@ -30,7 +30,9 @@ def rerun(
         if cause := run.why_empty or run.why_undecided:
             hint += f" Running it again would not help: {cause}"
         raise UsageError(f"run {run.id} has no {wanted} case.{hint}")
-    for instance_type in sorted({case.definition.instance_type for case in repeated}):
+    for instance_type in sorted(
+        {each for case in repeated for each in case.definition.type_choices}
+    ):
         hints.delete_refusals(services.store, instance_type)
 
     fresh = failed or cases[0].fresh
@@ -42,6 +44,7 @@ def rerun(
         partial=run.partial or fresh,
         why_undecided="" if fresh else run.why_undecided,
         accelerators=run.accelerators,
+        priority=run.priority,
         warnings=() if fresh else run.warnings,
     )
 
@@ -52,5 +55,5 @@ def rerun(
         return write_run(services, plan, run.pushed_at, after=latest, fresh=fresh, by=by), False
 
     again, joined = retry_on_conflict(read_and_write)
-    services.executions.start(again.id)
+    begin(services, again)
     return again, joined

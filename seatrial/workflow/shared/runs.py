@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from seatrial.domain.actor import Actor
 from seatrial.domain.plan import Plan
-from seatrial.domain.run import CaseRun, Run, run_id
+from seatrial.domain.run import CaseRun, Run
 from seatrial.store.results import latest_run
 from seatrial.workflow import log
 from seatrial.workflow.conclude import conclude
+from seatrial.workflow.shared.admission import admit, queue_entry
 from seatrial.workflow.shared.case_state import retry_on_conflict
 from seatrial.workflow.shared.services import Services
 
@@ -24,10 +25,18 @@ def start_or_join(services: Services, plan: Plan, pushed_at: float) -> tuple[Run
 
     run, joined = retry_on_conflict(read_and_write)
     if run.verdict is None:
-        services.executions.start(run.id)
+        begin(services, run)
     elif run.promotions_due:
         conclude(services, run.id)
     return run, joined
+
+
+def begin(services: Services, run: Run) -> None:
+    """Starts a run if it is its turn, or if it was admitted and then not started."""
+    if run.queued:
+        admit(services)
+    else:
+        services.executions.start(run.id)
 
 
 def _join(services: Services, run: Run, plan: Plan) -> Run:
@@ -36,6 +45,7 @@ def _join(services: Services, run: Run, plan: Plan) -> Run:
         run,
         image=run.image.model_copy(update={"tags": tags}),
         accelerators=tuple(dict.fromkeys((*run.accelerators, *plan.accelerators))),
+        supersede=run.supersede and plan.supersede,
     )
     if plan.promote_to and plan.promote_to not in run.promote_to:
         joined = replace(joined, promote_to=(*run.promote_to, plan.promote_to), announced=False)
@@ -71,24 +81,27 @@ def write_run(
         partial=plan.partial,
         promote_to=after.promote_to if after else (plan.promote_to,) if plan.promote_to else (),
         rerun_by=by,
+        priority=plan.priority,
+        supersede=plan.supersede,
+        queued=True,
         created_at=now,
         first_created_at=after.first_created_at if after else now,
     )
     # The run's row comes last: once it exists, so does everything that the run needs.
     for package in dict.fromkeys(package for case in plan.cases for package in case.packages):
         services.artifacts.publish(package)
-    _write_cases(services, plan, run_id(run.plan_id, run.rerun), fresh=fresh)
-    services.store.commit(run)
+    _write_cases(services, plan, run, fresh=fresh)
+    services.store.commit(run, queue_entry(services, run, plan.cases, fresh))
     log.info("run %s opened with %d cases", run.id, len(plan.cases))
     return run
 
 
-def _write_cases(services: Services, plan: Plan, run: str, *, fresh: bool) -> None:
-    written = {case.definition.id for case in services.store.rows(CaseRun, run)}
+def _write_cases(services: Services, plan: Plan, run: Run, *, fresh: bool) -> None:
+    written = {case.definition.id for case in services.store.rows(CaseRun, run.id)}
     first_attempts_cost = sum(case.max_cost for case in plan.cases)
     rows = [
         CaseRun(
-            run_id=run,
+            run_id=run.id,
             position=position,
             definition=case,
             image=plan.image,
@@ -96,6 +109,10 @@ def _write_cases(services: Services, plan: Plan, run: str, *, fresh: bool) -> No
             first_attempts_cost=first_attempts_cost,
             run_size=len(plan.cases),
             fresh=fresh,
+            run_order=run.order,
+            dependents=tuple(
+                at for at, other in enumerate(plan.cases) if case.id in other.waits_for
+            ),
         )
         for position, case in enumerate(plan.cases)
         if case.id not in written

@@ -6,18 +6,22 @@ from seatrial.domain.attempt import Outcome
 from seatrial.domain.digest import CachedVerdict
 from seatrial.domain.errors import Unavailable
 from seatrial.domain.rows import Row
-from seatrial.domain.run import CaseRun
+from seatrial.domain.run import CaseRun, wake_key
 from seatrial.domain.verdict import Assessment, Verdict, inconclusive
 from seatrial.workflow import log
+from seatrial.workflow.shared import quota_queue
 from seatrial.workflow.shared.attempts import stop_all
 from seatrial.workflow.shared.case_state import CaseState, retry_on_conflict
 from seatrial.workflow.shared.services import Services
+from seatrial.workflow.shared.waking import wake_case
 
 
 def finish_case(services: Services, run_id: str, case_id: str, otherwise: str) -> CaseState:
     """Ends a case with its draft or, lacking one, as inconclusive. Stops what it has running."""
     state = save_verdict(services, run_id, case_id, otherwise)
     stop_all(services, state.live_attempts, set())
+    for position in state.case.dependents:
+        wake_case(services, wake_key(run_id, position))
     return state
 
 
@@ -27,6 +31,8 @@ def finish_open_cases(services: Services, run_id: str, otherwise: str) -> int:
     states = [save_verdict(services, run_id, case.definition.id, otherwise) for case in undecided]
     attempts = [attempt for state in states for attempt in state.live_attempts]
     stop_all(services, attempts, set())
+    for state in states:
+        wake_case(services, state.case.wake_key)
     return len(attempts)
 
 
@@ -41,6 +47,7 @@ def save_verdict(services: Services, run_id: str, case_id: str, otherwise: str) 
         for attempt in state.live_attempts:
             if not attempt.was_stopped:
                 state.save(attempt.stopping(Outcome.CANCELLED, state.now))
+        quota_queue.stand_in(state, None)
         return state
 
     return retry_on_conflict(read_and_write)
@@ -56,6 +63,7 @@ def with_cached_verdict(services: Services, case: CaseRun, cached: CachedVerdict
         draft=None,
         assessment=source.assessment,
         region=source.region,
+        instance_type=source.instance_type,
         reused_from=cached.run_id,
         ended_at=services.clock.now(),
     )

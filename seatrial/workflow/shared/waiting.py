@@ -5,20 +5,30 @@ from dataclasses import replace
 from seatrial.domain.digest import CachedVerdict, ProcessedPush
 from seatrial.domain.run import CaseRun
 from seatrial.domain.verdict import Verdict, inconclusive
+from seatrial.scheduling.limits import CASES_AT_ONCE
 from seatrial.scheduling.moves import Wait
 from seatrial.store.standing import DigestRecord
 from seatrial.workflow.shared.case_state import CaseState
 from seatrial.workflow.shared.verdicts import with_cached_verdict
 
+_CASES_IN_A_WAVE = 10
+
 
 def held_back(state: CaseState, tasks_run: int) -> Wait | None:
-    """How long the case must still wait. It ends the case if there is no point in running it."""
+    """How long the case must still wait. Otherwise it begins it, or ends it if that is no use."""
     if state.case.began_at is not None or not state.is_searching:
         return None
-    if _awaits_prerequisites(state) or (state.is_searching and _awaits_another_run(state)):
-        # Each poll is a second longer than the last, so that hours fit an execution's history.
-        poll = state.services.settings.timings.poll
-        return Wait(max(poll, tasks_run * poll / 15))
+    timings = state.services.settings.timings
+    if _awaits_prerequisites(state):
+        return Wait(timings.queue_poll)  # Each prerequisite wakes it with its verdict.
+    if state.is_searching and _awaits_another_run(state):
+        # Each poll is longer than the last, so that days fit an execution's history.
+        return Wait(timings.slow_poll * (1 + tasks_run / 60))
+    if state.is_searching:
+        # A step waits only so long for its turn to call, so a large run's cases start in waves.
+        position = state.case.position if state.case.position < CASES_AT_ONCE else 0
+        delay = position // _CASES_IN_A_WAVE * _CASES_IN_A_WAVE * timings.call_gap
+        state.save(replace(state.case, began_at=state.now + delay))
     return None
 
 

@@ -63,7 +63,7 @@ def test_a_run_has_one_execution_however_often_it_is_started(machine):
     machine.abort("4f1c9a")
     executions.start("4f1c9a")
     assert executions.state("4f1c9a") == "ended"
-    assert machine.started() == [{"run_id": "4f1c9a"}]
+    assert machine.started() == [{"run_id": "4f1c9a", "delay": 0}]
 
 
 def test_the_machine_knows_when_it_was_deployed(machine):

@@ -185,17 +185,21 @@ def secure_transport(emulator, name):
     return refusal(emulator.client("s3", role_arn=arn).list_buckets) is None
 
 
-def machine_roles(emulator, name):
-    task = {"Type": "Task", "Resource": function(emulator, name), "End": True}
+def error_of(emulator, name, task, **options):
     machines = emulator.client("stepfunctions")
     machine = machines.create_state_machine(
         name=name,
-        definition=json.dumps({"StartAt": "Task", "States": {"Task": task}}),
+        definition=json.dumps({"StartAt": "Task", "States": {"Task": task}, **options}),
         roleArn=role(emulator, f"{name}-machine", "states.amazonaws.com"),
     )["stateMachineArn"]
     arn = machines.start_execution(stateMachineArn=machine)["executionArn"]
     eventually(lambda: machines.describe_execution(executionArn=arn)["status"] != "RUNNING")
-    return machines.describe_execution(executionArn=arn).get("error") == "States.Permissions"
+    return machines.describe_execution(executionArn=arn).get("error")
+
+
+def machine_roles(emulator, name):
+    task = {"Type": "Task", "Resource": function(emulator, name), "End": True}
+    return error_of(emulator, name, task) == "States.Permissions"
 
 
 def denials(emulator, name):
@@ -209,6 +213,33 @@ def default_key(emulator, name):
     s3 = emulator.client("s3", "us-east-1")
     s3.create_bucket(Bucket=name)
     return not refusal(lambda: s3.put_object(Bucket=name, Key="a", ServerSideEncryption="aws:kms"))
+
+
+def forwarding(emulator, name):
+    queue = emulator.client("sqs").create_queue(QueueName=name)["QueueUrl"]
+    home, away = emulator.client("events"), emulator.client("events", "eu-west-1")
+    bus = home.create_event_bus(Name=name)["EventBusArn"]
+    target = f"arn:aws:sqs:{emulator.home_region}:{ACCOUNT}:{name}"
+    by = role(emulator, name, "events.amazonaws.com")
+    for events, on, to in (away, "default", bus), (home, name, target):
+        events.put_rule(Name=name, EventBusName=on, EventPattern=json.dumps({"source": [name]}))
+        events.put_targets(
+            Rule=name, EventBusName=on, Targets=[{"Id": "1", "Arn": to, "RoleArn": by}]
+        )
+    emulator.raise_event("eu-west-1", name, "Probe", {})
+    return bool(emulator.client("sqs").receive_message(QueueUrl=queue).get("Messages"))
+
+
+def timeouts(emulator, name):
+    queue = emulator.client("sqs").create_queue(QueueName=name)["QueueUrl"]
+    task = {
+        "Type": "Task",
+        "Resource": "arn:aws:states:::sqs:sendMessage.waitForTaskToken",
+        "Arguments": {"QueueUrl": queue, "MessageBody": "{% $states.context.Task.Token %}"},
+        "TimeoutSeconds": "{% 2 - 1 %}",
+        "End": True,
+    }
+    return error_of(emulator, name, task, QueryLanguage="JSONata") == "States.Timeout"
 
 
 PROBES = {
@@ -227,6 +258,8 @@ PROBES = {
         log_streams,
         secure_transport,
         machine_roles,
+        forwarding,
+        timeouts,
         denials,
     )
 }

@@ -22,7 +22,7 @@ from tests.contract.builders import create_table
 
 for module in iter_modules(domain.__path__):  # so that no kind of row is overlooked
     import_module(f"seatrial.domain.{module.name}")
-LATER_KINDS = {"copy", "swept"}  # that release had no such rows
+LATER_KINDS = {"admission", "copy", "queued", "swept", "tag-run"}  # that release had no such rows
 KINDS = sorted((k for k in Row.__subclasses__() if k.kind not in LATER_KINDS), key=lambda k: k.kind)
 STORED = [
     json.loads(line)

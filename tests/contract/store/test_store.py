@@ -137,3 +137,22 @@ def test_a_conflict_outranks_the_budget_and_charges_nothing(store):
 
 def test_an_empty_commit_is_no_error(store):
     assert store.commit() is None
+
+
+def test_the_first_rows_of_a_group_come_by_name(store):
+    store.commit(*(attempt(number=number) for number in (3, 1, 2)))
+    assert [row.number for row in store.first_rows(Attempt, attempt().run_id, 2)] == [1, 2]
+
+
+def test_the_counters_of_a_group_are_read_together(store):
+    store.commit(charges=[Charge("held/a#*", 2), Charge("held/b", 1), Charge("other/a", 5)])
+    store.commit(charges=[Charge("held/b", -1), Charge("held/b", 4)])
+    assert store.balances("held") == {"held/a#*": Balance(2), "held/b": Balance(4)}
+
+
+def test_slots_are_booked_a_gap_apart_up_to_a_limit(store):
+    slots = [
+        store.book_slot("create", now, 1.5, within=3) for now in (100, 100, 100, 100, 102, 200)
+    ]
+    assert slots == [100, 101.5, 103, None, 104.5, 200]
+    assert store.book_slot("stop", 100, 1.5, within=3) == 100

@@ -27,6 +27,9 @@ repositories:
     - tags: [replica-*]
       suites: [outcomes/ok]
       instance_types: {"*": ml.c4.xlarge}
+    - tags: [events-*]
+      suites: [outcomes/ok]
+      instance_types: {"*": ml.r7i.xlarge}
     - suites: [./outcomes.yaml]
   piped:
     - tags: [hangs-*]

@@ -36,10 +36,14 @@ def longest_history(sim):
 def test_the_longest_search_and_the_longest_job_fill_under_half_a_history(setback, executions):
     pipeline = {"pipeline": {"executions": [{}] * executions}} if executions else {}
     catalog = catalog_of([INSTANCES], {"timeout": "4h", **pipeline}, capacity_wait="12h")
+
+    def outcome_of(job):
+        if job.created_at < relief and setback != "pending":
+            return ScriptedOutcome(setback, 1)
+        return ScriptedOutcome("ok", max(relief - job.created_at, 150))
+
     conditions = Conditions(
-        outcome_of=lambda job: (
-            ScriptedOutcome(setback, 1) if job.created_at < relief else ScriptedOutcome("ok", 150)
-        ),
+        outcome_of=outcome_of,
         runner=SimulatedRunner(lambda job: Ending(4 * HOUR - 1)),
     )
     sim = Simulator(catalog, conditions, lambda job: PASSING)
@@ -70,6 +74,6 @@ def test_forty_cases_that_race_in_every_region_keep_to_the_create_rate():
 
 
 def test_the_work_for_each_case_does_not_grow_with_the_run():
-    small, large = (usage_per_case(cases, out=()) for cases in (10, 80))
+    small, large = (usage_per_case(cases, out=()) for cases in (CASES_AT_ONCE, 3 * CASES_AT_ONCE))
     for measured in ("invocations", "transitions", "sagemaker_calls", "table_calls", "dollars"):
         assert 0 < large[measured] <= 1.05 * small[measured], measured

@@ -51,6 +51,7 @@ def test_keys_for_a_locked_down_account(tmp_path):
         "subnets": ("subnet-1",),
         "security_groups": ("sg-2",),
         "kms_key": KEY,
+        "training_plans": {},
     }
     assert loaded.in_region("us-east-1").kms_key is None
 

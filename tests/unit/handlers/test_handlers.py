@@ -19,7 +19,7 @@ class Functions(Simulator):
         self.scripted = ScriptedOutcome()
         conditions = Conditions(outcome_of=lambda job: self.scripted)
         super().__init__(catalog_of([("ml.c5.xlarge", 1)]), conditions, lambda job: PASSING)
-        self.executions.restart = lambda run_id: None
+        self.executions.restart = lambda run_id, delay=0: None
         self.call = self.functions.invoke
 
     def open_case(self):

@@ -61,11 +61,7 @@ def test_a_request_that_is_overdue_is_hedged_and_the_next_run_races_at_once():
     gate = Gate(SMALL)
     gate.scripted = {HOME: ScriptedOutcome("pending"), THIRD: ScriptedOutcome("ok", 200)}
     first, second = gate.push_at(0, HOUR)
-    assert attempts_of(first.cases[0]) == [
-        (HOME, "pending"),
-        (SECOND, "completed"),
-        (THIRD, "outrun"),
-    ]
+    assert attempts_of(first.cases[0]) == [(HOME, "pending"), (SECOND, "completed")]
     assert attempts_of(second.cases[0]) == [
         (SECOND, "completed"),
         (THIRD, "outrun"),
@@ -75,8 +71,9 @@ def test_a_request_that_is_overdue_is_hedged_and_the_next_run_races_at_once():
     assert [job.region for job in gate.sagemaker.jobs() if job.billed_seconds] == [SECOND] * 2
 
 
-def test_a_racer_that_also_started_is_stopped_within_a_poll():
+def test_a_racer_that_also_started_is_stopped_within_a_poll_if_no_event_comes():
     gate = Gate(SMALL)
+    gate.events.delays_of = lambda event: () if event["source"] == "aws.sagemaker" else (0,)
     gate.put_hint(HintKind.SHORTAGE, SMALL[0], THIRD)
     gate.scripted = {
         HOME: ScriptedOutcome("ok", 152),
@@ -169,3 +166,33 @@ def test_a_waiting_case_seldom_asks_and_notices_when_quota_is_free(ours):
     patience = 2 * TIMINGS.poll if ours else TIMINGS.quota_retry
     assert waiter.created_at - holder.ended_at < patience + 2
     assert gate.sagemaker.calls()["CreateTrainingJob"] <= 10
+
+
+def test_a_job_that_is_being_prepared_is_not_taken_for_a_shortage():
+    gate = Gate(SMALL)
+    gate.scripted = {HOME: ScriptedOutcome("ok", 14 * MINUTE, preparing=13 * MINUTE)}
+    [result] = gate.push_at(0)
+    assert attempts_of(result.cases[0]) == [(HOME, "completed")]
+
+
+@pytest.mark.parametrize(("shape", "requests"), [(("ml.p4d.24xlarge", 2), 1), (SMALL, 2)])
+def test_large_instances_get_longer_to_start(shape, requests):
+    gate = Gate(shape)
+    gate.scripted = dict.fromkeys(REGIONS, ScriptedOutcome("ok", 317))
+    assert len(gate.push_at(0)[0].cases[0].attempts) == requests
+
+
+def test_slow_starts_are_learnt_and_start_no_race():
+    gate = Gate(SMALL)
+    gate.scripted = dict.fromkeys(REGIONS, ScriptedOutcome("ok", 8 * MINUTE))
+    results = gate.push_at(*range(0, 6 * HOUR, HOUR))
+    assert [len(result.cases[0].attempts) for result in results] == [2, 2, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("wait", [31 * MINUTE, 58 * MINUTE, 3 * HOUR])
+def test_a_request_keeps_its_place_in_a_long_queue(wait):
+    gate = Gate(SMALL, regions=[HOME])
+    gate.scripted = {HOME: ScriptedOutcome("ok", wait)}
+    [result] = gate.push_at(0)
+    assert result.verdict == "passed"
+    assert len(result.cases[0].attempts) == 1 + (wait > TIMINGS.pending_timeout)

@@ -95,7 +95,7 @@ def test_an_iteration_that_fails_ends_the_map_and_stops_the_others():
         (WORK | {"Resource": f"{INVOKE}.waitForTaskToken"}, "waitForTaskToken"),
         (WORK | {"Catch": [{"ErrorEquals": [], "Next": "Only", "Assign": {}}]}, "Assign"),
         ({"Type": "Pass", "Output": "{% $now() %}"}, "now"),
-        ({"Type": "Pass", "Output": "{% $states.context.Task.Token %}"}, "context"),
+        ({"Type": "Pass", "Output": "{% $states.context.State.RetryCount %}"}, "context"),
         ({"Type": "Map", "ItemProcessor": graph({"Type": "Wait", "Timestamp": ""})}, "Timestamp"),
     ],
 )

@@ -39,9 +39,13 @@ def test_a_spent_budget_ends_the_rest_as_inconclusive(tmp_path, key):
 def test_the_daily_budget_is_shared_by_runs_and_renewed_each_day(tmp_path):
     sim = SimulatedGate(project(tmp_path, daily_budget=5))
     assert sim.run("v1", "first").verdict == "passed"
-    assert sim.run("v2", "second").verdict == "inconclusive"
+    waiting = sim.run("v2", "second")
+    assert (waiting.verdict, waiting.cost) == (None, 0)
+    assert waiting.queue.waits_for.startswith("tomorrow's budget")
+    sim.events.start_schedules("reap")
     sim.clock.run(24 * 3600)
-    assert sim.run("v3", "third").verdict == "passed"
+    assert sim.result().verdict == "passed"
+    assert sim.result().cases[0].attempts[0].created_at.day == waiting.created_at.day + 1
 
 
 def test_no_hedge_takes_what_a_first_attempt_needs(tmp_path):

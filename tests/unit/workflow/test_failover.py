@@ -113,7 +113,7 @@ def test_regions_that_can_never_run_it_are_asked_once_and_named(catalog):
     _, home, second, third = case.reason.splitlines()
     assert "not offered" in home
     assert '"ml.g5.12xlarge for training job usage" is 0; it needs to be 1' in second
-    assert "Push a new tag" in third
+    assert "no replica is coming" in third
 
 
 def test_a_remembered_refusal_does_not_shut_a_region_out(catalog):
@@ -157,11 +157,12 @@ def test_a_job_that_trained_on_sound_hosts_is_not_tried_again(catalog, ending, v
 def test_the_earliest_start_is_judged_even_if_it_has_ended(catalog):
     sim = SimulatedGate(catalog)
     # The racers start within one poll, and the first has failed by the time it is seen.
-    starts_at = sim.clock.now() + 402
+    starts_at = sim.clock.now() + 702
     delays = {HOME: 9999, SECOND: 0.4, THIRD: 0}
     sim.outcome_of = lambda job: ScriptedOutcome(
         "ok", starts_at + delays[job.region] - job.created_at
     )
+    sim.events.delays_of = lambda event: () if event["source"] == "aws.sagemaker" else (0,)
     sim.ending_of = lambda job: Ending(0.1, CRASH.failure) if job.region == THIRD else Ending()
     (case,) = sim.run().cases
     assert (case.verdict, case.region) == ("failed", THIRD)

@@ -76,7 +76,7 @@ def test_a_hedge_that_outlived_its_run_is_stopped(tmp_path):
 def test_many_jobs_are_all_stopped_despite_the_stop_rate(tmp_path):
     catalog = project(tmp_path, [{"id": f"case-{n}"} for n in range(12)], budget=500)
     sim = SimulatedGate(catalog, everywhere("pending"), rates=REAL_RATES)
-    abort(sim, sim.begin(500), event_is_lost=True)
+    abort(sim, sim.begin(700), event_is_lost=True)
     assert len(sim.sagemaker.live_jobs()) == 36
     reap(sim.services)
     assert "InProgress" not in {job.status for job in sim.sagemaker.jobs()}

@@ -10,7 +10,7 @@ from typing import Any
 
 from ministack import app
 
-from . import Json, functions, imports, permissions, registry, storage
+from . import Json, events, functions, imports, permissions, registry, storage
 
 PATCHES: dict[str, Callable[[], None]] = {
     "error-types": functions.report_error_types,
@@ -23,6 +23,8 @@ PATCHES: dict[str, Callable[[], None]] = {
     "blob-addresses": registry.serve_blobs_locally,
     "layers": registry.keep_uploaded_layers,
     "default-key": storage.add_default_key,
+    "forwarding": events.forward_between_regions,
+    "timeouts": events.evaluate_timeouts,
     "secure-transport": permissions.trust_loopback,
     "machine-roles": permissions.enforce_machine_roles,
     "log-streams": permissions.name_log_streams,
@@ -33,6 +35,7 @@ CONTROLS: dict[str, Callable[..., object]] = {
     "patches": lambda: APPLIED,
     "push": registry.push,
     "delay-replicas": registry.delay_replicas,
+    "event": events.raise_event,
     "credentials": permissions.credentials,
     "allows": permissions.allows,
     "denials": lambda: permissions.DENIALS,

@@ -2,7 +2,7 @@ cases:
   - id: expected-failure
     when: {accelerator: gpu}
     launcher: image
-    instance_type: ml.g5.2xlarge
+    instance_type: [ml.g5.2xlarge, ml.g6.2xlarge, ml.g5.12xlarge]
     timeout: 5m
     expect:
       status: failed

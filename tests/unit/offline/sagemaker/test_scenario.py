@@ -29,7 +29,7 @@ def load(tmp_path):
 
 
 def answers(outcome_of, region, *instance_types):
-    jobs = (SimpleNamespace(region=region, instance_type=name) for name in instance_types)
+    jobs = (SimpleNamespace(region=region, type_choices=[name]) for name in instance_types)
     return [outcome_of(job).outcome for job in jobs]
 
 

@@ -1,0 +1,1 @@
+"""Simulations of many images at once, and of slow or scarce hardware."""
