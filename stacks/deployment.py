@@ -61,6 +61,7 @@ class Deployment:
             cpu_stands_in=not self.on_aws,
             timings=Timings() if self.on_aws else OFFLINE_TIMINGS,
             tags=self.config.tags,
+            daily_budget=self.config.daily_budget,
         )
 
     def _resources(self, region: str) -> RegionResources:

@@ -66,6 +66,7 @@ class Settings(Value):
     regions: dict[str, RegionResources]  # one for each configured region, home first
     ran_on: RanOn = RanOn.AWS
     cpu_stands_in: bool = False
+    daily_budget: float = 0  # as deployed now. It counts where it is above the one that a run keeps
     timings: Timings = Timings()
     tags: dict[str, str] = {}  # the team's own, for every job
 

@@ -18,6 +18,7 @@ from seatrial.report.lines import columns, line, paragraph, show
 class PlannedCase(Value):
     id: str
     instance_type: str
+    fallbacks: tuple[str, ...] = Field((), description="Further instance types, best first.")
     instance_count: int
     processes_per_host: int
     launcher: str
@@ -42,12 +43,14 @@ class PlanReport(Value):
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
-        shown = set(PlannedCase.model_fields) - {"max_cost"}
+        shown = set(PlannedCase.model_fields) - {"max_cost", "fallbacks"}
         return cls(
             image=plan.image.model_copy(update={"digest": plan.image.digest or None}),
             cases=tuple(
                 PlannedCase(
-                    **{n: getattr(case, n) for n in shown}, max_cost=round(case.max_cost, 2)
+                    **{n: getattr(case, n) for n in shown},
+                    max_cost=round(case.max_cost, 2),
+                    fallbacks=case.type_choices[1:],
                 )
                 for case in plan.cases
             ),
@@ -85,7 +88,7 @@ def _lines(on: Console, plan: PlanReport) -> Iterator[Text]:
 def _row(case: PlannedCase) -> list[str]:
     return [
         case.id,
-        wording.shape(case.instance_count, case.instance_type),
+        wording.shape(case.instance_count, " or ".join((case.instance_type, *case.fallbacks))),
         str(case.instance_count * case.processes_per_host),
         case.launcher,
         duration(case.timeout),

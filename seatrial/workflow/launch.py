@@ -68,7 +68,9 @@ def _open_attempt(state: CaseState, move: moves.Launch) -> Attempt | None:
         state.save(replace(state.case, obstacles={**state.case.obstacles, region: obstacle}))
         return None
 
-    case, now = state.case, state.now
+    now, limits = state.now, state.case.limits
+    daily_budget = max(limits.daily_budget, state.services.settings.daily_budget)
+    case = replace(state.case, limits=limits.model_copy(update={"daily_budget": daily_budget}))
     hedge = any(not attempt.hedge for attempt in state.live_attempts)
     worst = budget.millionths(case.definition.max_cost_on(types))
     charges = budget.reservation(case, worst, now, hedge=hedge)

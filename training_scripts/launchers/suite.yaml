@@ -87,7 +87,7 @@ cases:
     waits_for: [xla-installed]
     launcher: pytorch_xla
     entry_point: xla_all_reduce.py
-    instance_type: ml.g5.12xlarge
+    instance_type: [ml.g5.12xlarge, ml.g6.12xlarge]
     expect:
       logs: [Invoking PT-XLA Runner]
       contents:

@@ -40,7 +40,7 @@ def check_quotas(
 ) -> Iterator[Diagnosis]:
     if not cases:
         return
-    names = [*sorted({_name(case) for case in cases}), ALL_TYPES]
+    names = [*sorted({name for case in cases for name in _names(case)}), ALL_TYPES]
     quotas: dict[str, dict[str, Quota]] = {}
     with ThreadPoolExecutor(len(regions)) as pool:
         reads = {region: pool.submit(account.sagemaker_quotas, region, names) for region in regions}
@@ -55,12 +55,12 @@ def check_quotas(
         if not any(_may_run(case, region, quotas) for region in regions if not case.unfit(region))
     ]
     for name in names if quotas else ():
-        needing = [case for case in cases if name in (_name(case), ALL_TYPES)]
+        needing = [case for case in cases if name in (*_names(case), ALL_TYPES)]
         yield _diagnosis(name, needing, quotas, stranded)
 
 
-def _name(case: Case) -> str:
-    return f"{case.instance_type} for training job usage"
+def _names(case: Case) -> list[str]:
+    return [f"{each} for training job usage" for each in case.type_choices]
 
 
 def _value(quotas: Mapping[str, Quota], name: str) -> float:
@@ -69,9 +69,10 @@ def _value(quotas: Mapping[str, Quota], name: str) -> float:
 
 def _may_run(case: Case, region: str, quotas: _Quotas) -> bool:
     """Whether the case may fit some region. Quotas that could not be read count as enough."""
-    return region not in quotas or all(
-        _value(quotas[region], name) >= case.instance_count for name in (_name(case), ALL_TYPES)
-    )
+    if region not in quotas:
+        return True
+    of_best_type = max(_value(quotas[region], name) for name in _names(case))
+    return min(of_best_type, _value(quotas[region], ALL_TYPES)) >= case.instance_count
 
 
 def _diagnosis(name: str, cases: list[Case], quotas: _Quotas, stranded: list[Case]) -> Diagnosis:

@@ -74,7 +74,8 @@ def _admit_one(services: Services, whole_queue: bool) -> bool:
         if waits_for_budget and entry.cost:
             reason: str | None = ""  # No run passes one that waits for money, or it would starve.
         elif not (reason := lacking_quota(entry, is_backed_up)):
-            reason = lacking_budget(entry, spent, earmarked)
+            daily_budget = max(entry.daily_budget, services.settings.daily_budget)
+            reason = lacking_budget(replace(entry, daily_budget=daily_budget), spent, earmarked)
             # A crash can leave the entry of a run that has started or ended.
             if reason is None or not get_run(store, entry.run_id).queued:
                 _start(services, entry, last)

@@ -1,5 +1,7 @@
 """Runs wait their turn for budget and quota, and lose nothing by it."""
 
+from dataclasses import replace
+
 import pytest
 
 from seatrial.domain.queue import QueuedRun
@@ -83,6 +85,16 @@ def test_a_cancel_frees_the_place_of_a_run_whether_or_not_it_has_started(tmp_pat
     assert sim.result(run_ids[which]).verdict == "inconclusive"
     assert sim.result(run_ids[2]).queue.place == 1
     assert order_of_passes(sim) == ["ba"[which], "c"]
+
+
+def test_a_raised_budget_lets_a_waiting_run_start(tmp_path):
+    sim = SimulatedGate(project(tmp_path, daily_budget=5))
+    push(sim, "a", "b")
+    assert sim.finish().verdict is None
+    settings = sim.services.settings.model_copy(update={"daily_budget": 50})
+    sim.services = replace(sim.services, settings=settings)
+    reap(sim.services)
+    assert order_of_passes(sim) == ["a", "b"]
 
 
 def test_an_abort_frees_a_runs_budget(tmp_path):
