@@ -3,9 +3,11 @@
 from seatrial.workflow.wake import wake
 
 from . import deployment
-from .observed import Event, observed
+from .observed import Event, logger, observed
 
 
 @observed
 def handler(event: Event) -> dict[str, str | None]:
+    if job := event["detail"].get("TrainingJobName"):
+        logger.info("heard of %s", job)  # `seatrial selftest` looks for the name
     return {"woken": wake(deployment.services(), event["detail"])}

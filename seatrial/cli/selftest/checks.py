@@ -134,6 +134,19 @@ def _log_delay(site: Site) -> Seen:
     return delay <= _LOG_DELAY, f"{abs(delay):.0f} s {'after' if delay > 0 else 'before'} its end"
 
 
+def _events(site: Site) -> Seen:
+    job, gate = site.job("completes"), site.trial.gate
+    pages = gate.account.client("logs").get_paginator("filter_log_events")
+    with translated():
+        found = pages.paginate(
+            logGroupName=f"/aws/lambda/{gate.names.function('wake')}",
+            filterPattern=f'"{job.name}"',
+            startTime=int((site.trial.results[0].created_at.timestamp()) * 1000),
+        )
+        heard = sum(job.name in message for message in found.search("events[].message"))
+    return heard > 0, f"{counted(heard, 'event')} of {job.name} arrived"
+
+
 def _failure(site: Site) -> Seen:
     job, client = site.job("fails"), site.trial.gate.account.client
     evidence = JobEvidence(job, lambda r: client("s3", r), lambda r: client("logs", r))
@@ -204,6 +217,10 @@ def _caller(site: Site) -> Seen:
 
 
 _DEPLOY = "The deployed gate differs from this configuration: cdk deploy --all"
+_FORWARDING = (
+    "Runs are slower without them. See that the EventBridge rule {gate}-job-events in {region} and "
+    "the rule {gate}-wake at home are enabled, and that their FailedInvocations are 0."
+)
 _SEE_LOG = "The log of the function {gate}-%s has the refusal. Look for a boundary or an SCP."
 
 IN_EACH_REGION = [
@@ -215,6 +232,7 @@ IN_EACH_REGION = [
     Check("logs", "the gate finds a line, with its tab, in the log of a job that failed", _logs),
     Check("log delay", f"a job's last line arrives within {_LOG_DELAY:g} s", _log_delay, REPORT_IT),
     Check("failure", "a script's error is an AlgorithmError, after Training", _failure, REPORT_IT),
+    Check("events", "a job's state changes reach the gate", _events, _FORWARDING),
     Check("stop", "a cancel stops a job", _stop, _SEE_LOG % "submit"),
 ]
 AT_HOME = [

@@ -31,7 +31,7 @@ def test_a_sound_gate_passes_and_the_image_gets_no_verdict(seatrial, served):
     assert outcome.code == 0
     assert outcome.err.startswith("This runs 7 jobs on ml.m5.large in 2 regions, for about $0.06.")
     away = {each["check"] for each in report["findings"] if each["region"] == AWAY}
-    assert away >= {"replica", "job", "bucket", "logs", "failure", "stop"}
+    assert away >= {"replica", "job", "bucket", "logs", "events", "failure", "stop"}
     assert {"pipeline", "caller"} <= {each["check"] for each in report["findings"]}
 
     runs = runs_of(served, digest)
@@ -71,6 +71,16 @@ def no_step_may_stop(gate):
         yield
 
 
+@contextmanager
+def not_forwarding(gate):
+    events, rule = gate.client("events", AWAY), {"Name": gate.names.job_events}
+    events.disable_rule(**rule)
+    try:
+        yield
+    finally:
+        events.enable_rule(**rule)
+
+
 def step_denied(step, action):
     return lambda gate: denied(gate, role_of(gate, step), action)
 
@@ -99,6 +109,10 @@ BROKEN = {
         ("bucket", "s3:GetObject", "service control policy"),
     ),
     "jobs cannot be stopped": (no_step_may_stop, ("stop", "was InProgress", "has the refusal")),
+    "events are not forwarded": (
+        not_forwarding,
+        ("events", "0 events", f"e2e-job-events in {AWAY}"),
+    ),
     "logs cannot be read": (
         step_denied("judge", "logs:GetLogEvents"),
         ("logs", "logs:GetLogEvents", "service control policy"),
