@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 WITHOUT_FRAMEWORKS := --cache-dir .mypy_cache/scripts --explicit-package-bases \
 	--ignore-missing-imports --allow-subclassing-any --no-warn-return-any --no-warn-unused-configs
 
-.PHONY: setup demo test test-unit test-heavy heavy-containers heavy-rest test-sdks test-largest lint bench chaos gallery generated lock
+.PHONY: setup demo test test-unit test-heavy heavy-containers heavy-rest test-sdks test-slow lint bench chaos gallery generated lock
 
 setup: .venv/.installed
 
@@ -49,8 +49,8 @@ heavy-rest: setup
 test-sdks: setup
 	$(BIN)/pytest -m heavy $(SDKS)
 
-test-largest: setup
-	SEATRIAL_LARGEST=1 $(BIN)/pytest --capture=no tests/infrastructure/test_limits.py
+test-slow: setup
+	SEATRIAL_SLOW=1 $(BIN)/pytest --capture=no tests/infrastructure/test_limits.py tests/e2e/cli/test_selftest.py
 
 lint: setup
 	$(BIN)/ruff check .

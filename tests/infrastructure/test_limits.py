@@ -1,7 +1,6 @@
 """Large gates against AWS's documented limits, measured as CloudFormation resolves them."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +13,7 @@ from seatrial.planning.project import load_project
 from seatrial.stacks.deployment import Deployment
 from seatrial.stacks.limits import check_limits
 from tests.infrastructure.templates import ACCOUNT, Template
+from tests.on_request import ON_REQUEST
 
 # The 17 that an account has by default, and then 9 more.
 REGIONS = """us-west-2 us-west-1 us-east-1 us-east-2 ca-central-1 sa-east-1 eu-west-1 eu-west-2
@@ -29,7 +29,6 @@ LIMITS = {
     "event pattern characters": 2048,
     "function variable bytes": 4096,
 }
-ON_REQUEST = pytest.mark.skipif("SEATRIAL_LARGEST" not in os.environ, reason="make test-largest")
 APP = "import sys; from seatrial.stacks.app import synthesize; synthesize(sys.argv[1])"
 
 

@@ -12,6 +12,7 @@ from seatrial.offline.variables import ACCOUNT
 from tests.e2e.deployment import AWAY, HOME, runs_of
 from tests.e2e.test_permissions import role_of
 from tests.e2e.waiting import eventually
+from tests.on_request import ON_REQUEST
 from tests.unit.cli.builders import fresh
 
 pytestmark = [pytest.mark.emulator, pytest.mark.heavy]
@@ -120,7 +121,17 @@ BROKEN = {
 }
 
 
-@pytest.mark.parametrize("fault", BROKEN)
+SLOW = (
+    "the job cannot pull",
+    "evidence cannot be read",
+    "jobs cannot be stopped",
+    "logs cannot be read",
+)
+
+
+@pytest.mark.parametrize(
+    "fault", [pytest.param(fault, marks=[ON_REQUEST] if fault in SLOW else []) for fault in BROKEN]
+)
 def test_a_broken_gate_gets_its_cause_named(seatrial, served, explained_denials, fault):
     broken, (check, observed, remedy) = BROKEN[fault]
     with broken(served):

@@ -3,8 +3,8 @@ regions: [us-west-2, us-east-1]
 repositories:
   quick:
     - tags: [unused-*]
-      suites: [../../e2e/gate/quick.yaml]
+      suites: [./released.yaml]
     - tags: [slow-*]
-      suites: [quick/hangs]
-    - suites: [quick/passes]
+      suites: [released/hangs]
+    - suites: [released/passes]
       create: true
