@@ -9,7 +9,7 @@ from seatrial.aws.replication import lifecycle_policy
 from seatrial.cli.checkup.quotas import ALL_TYPES, check_quotas
 from seatrial.cli.checkup.stacks import Stacks
 from seatrial.config.gate import Config
-from seatrial.domain.case import Case
+from seatrial.domain.case import Case, Fallback
 from seatrial.domain.errors import Refused
 from seatrial.offline.images import StandInImage
 from seatrial.report.diagnosis import State
@@ -127,8 +127,8 @@ def test_a_cap_on_lambdas_memory_is_foreseen_and_recognized():
     assert all("judge_memory: 512" in each.remedy for each in found)
 
 
-def diagnosed(*values):
-    """For each region: its two quotas, None for one that is not listed, or an error."""
+def diagnosed(*values, case=CASE):
+    """For each region: its quotas, None for one that is not listed, or an error."""
 
     def sagemaker_quotas(region, names):
         held = values[REGIONS.index(region)]
@@ -138,7 +138,7 @@ def diagnosed(*values):
             n: Quota(f"L-{n[:2]}", v) for n, v in zip(names, held, strict=True) if v is not None
         }
 
-    return list(check_quotas(SimpleNamespace(sagemaker_quotas=sagemaker_quotas), REGIONS, [CASE]))
+    return list(check_quotas(SimpleNamespace(sagemaker_quotas=sagemaker_quotas), REGIONS, [case]))
 
 
 @pytest.mark.parametrize(
@@ -153,6 +153,12 @@ def diagnosed(*values):
 )
 def test_a_quota_is_a_problem_only_when_no_region_can_run_the_case(home, away, states):
     assert [each.state for each in diagnosed(home, away)] == [State[s] for s in states.split()]
+
+
+def test_a_quota_for_any_of_a_cases_types_will_do():
+    g6 = Fallback(instance_type="ml.g6.12xlarge", processes_per_host=4, hourly_price=1)
+    found = diagnosed((0, 2, 4), (0, 0, 4), case=CASE.replace(fallbacks=(g6,)))
+    assert [each.state for each in found] == [State.WARNING, State.WARNING, State.OK]
 
 
 def test_a_small_quota_comes_with_the_command_that_raises_it():
