@@ -63,7 +63,7 @@ def test_fifty_pushes_at_once_give_fifty_verdicts(gate):
     digests = set(at_once(lambda number: gate.push("quick", f"crowd-{number}"), range(PUSHES)))
 
     def ended():
-        runs = [run for run in store(gate.recent(Run)) if run.image.digest in digests]
+        runs = [run for run in store(gate).recent(Run) if run.image.digest in digests]
         return len(runs) >= PUSHES and all(run.announced for run in runs) and runs
 
     runs = eventually(ended)
