@@ -164,5 +164,6 @@ def _record(detail: dict[str, Any]) -> ImageRecord:
         digest=detail["imageDigest"],
         tags=tuple(sorted(detail.get("imageTags", ()))),
         pushed_at=detail["imagePushedAt"].timestamp(),
+        size=detail.get("imageSizeInBytes"),
         runnable=not manifests.is_artifact(detail.get("artifactMediaType")),
     )

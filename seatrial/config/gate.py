@@ -46,6 +46,7 @@ _MAX_REGIONS = 26  # home, and the 25 destinations that ECR replicates to
 _MAX_INSTANCE_TYPES = 5  # in one list, as SageMaker takes
 _MAX_TAGS = 40  # of SageMaker's 50; the gate adds its own
 _MAX_VARIABLE = 512  # characters in the value of a job's environment variable
+_DIGEST = "sha256:[0-9a-f]{64}"
 _TAG_TEXT = r"[\w .:/=+@-]"
 
 
@@ -174,6 +175,9 @@ class Rule(Entry):
     )
     supersede: bool = Field(
         False, description="Cancel a run once all its tags have moved to newer digests."
+    )
+    baseline: Annotated[str, matching(f"{TAG}|{_DIGEST}", "a tag or a digest")] | None = Field(
+        None, description="The tag or digest to compare with. Default: the line's latest pass."
     )
     create: bool = Field(False, description="Create the repository. Default: it exists already.")
 

@@ -8,9 +8,10 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import JsonValue
 
-from seatrial.domain.expect import Expect
+from seatrial.domain.expect import Expect, Metric
 from seatrial.domain.image import Accelerator
 from seatrial.domain.instances import accelerator_of
+from seatrial.domain.text import clipped
 from seatrial.domain.value import Value
 
 Launcher = Literal[
@@ -203,6 +204,16 @@ class Case(Value):
         """The case as each of its jobs runs it."""
         return tuple(self.execution(index) for index in range(max(self.executions, 1)))
 
+    @property
+    def compared_metrics(self) -> dict[str, Metric]:
+        """The metrics that say which way is better, by their names in an assessment."""
+        return {
+            clipped(f"execution {number}: {name}" if self.executions > 1 else name, 100): metric
+            for number, job in enumerate(self.jobs, 1)
+            for name, metric in job.expect.metrics.items()
+            if metric.better
+        }
+
     def replace(self, **changes: object) -> Self:
         """A changed copy. Unlike `model_copy`, it drops the cached properties."""
         changed = self.model_copy(update=changes)
@@ -263,4 +274,7 @@ class Case(Value):
         """A hash of the definition. Defaults are left out, so a new field changes no old hash."""
         derived = {"waits_for", "fallbacks", "hourly_price", "sdk", "stand_in"}
         definition = self.model_dump(mode="json", exclude=derived, exclude_defaults=True)
+        for metric in definition.get("expect", {}).get("metrics", {}).values():
+            if "max_regression" not in metric:
+                metric.pop("better", None)  # It only warns, so verdicts without it still hold.
         return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()

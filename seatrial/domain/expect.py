@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
-from seatrial.domain.fields import Entry, one_or_many, parse_duration
+from seatrial.domain.fields import Entry, Percentage, one_or_many, parse_duration, parse_percentage
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _RANK_PLACEHOLDERS = ("rank", "local_rank", "host")
@@ -140,6 +140,20 @@ class Metric(_Bounded):
     """A number in the logs. The last match is its value, and all the matches are its curve."""
 
     regex: Pattern = Field(description="Its first group is the number.")
+    better: Literal["higher", "lower"] | None = Field(
+        None, description="Compare it with recent passes, and warn if it gets worse."
+    )
+    max_regression: Percentage | None = Field(
+        None, description="Fail if it gets worse by more than this, such as 10%."
+    )
+
+    @model_validator(mode="after")
+    def _can_regress(self) -> Self:
+        if self.max_regression and not self.better:
+            raise ValueError('max_regression needs "better: higher" or "better: lower"')
+        if self.better == "higher" and parse_percentage(self.max_regression or "1%") >= 1:
+            raise ValueError("max_regression must be under 100%, or even 0 would pass")
+        return self
 
     @model_validator(mode="after")
     def _captures(self) -> Self:
@@ -267,7 +281,7 @@ class Expect(Entry):
     @property
     def needs_whole_log(self) -> bool:
         """Whether a log line that arrives late could still turn a pass into something else."""
-        bounded = (m.min is not None or m.max is not None for m in self.metrics.values())
+        bounded = ((m.min, m.max, m.max_regression) != (None,) * 3 for m in self.metrics.values())
         return bool(self.not_in_logs) or any(bounded) or self.status == "failed"
 
     @property

@@ -51,6 +51,14 @@ def parse_duration(text: object) -> float:
     raise ValueError(f'"{text}" is not a duration. Write it like 90s, 20m or 1h30m.')
 
 
+def parse_percentage(text: object) -> float:
+    """The share that a percentage such as 10% stands for."""
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", text) if isinstance(text, str) else None
+    if not (found and 0 < float(found[1]) <= 1000):
+        raise ValueError(f'"{text}" is not a percentage above 0 and up to 1000. Write it like 10%.')
+    return float(found[1]) / 100
+
+
 def matching(pattern: str, what: str) -> AfterValidator:
     """Refuses text that is not `what`, in words rather than with the pattern."""
 
@@ -87,6 +95,10 @@ Duration = Annotated[
     float,
     BeforeValidator(parse_duration),
     WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_PART})+$"}),
+]
+Percentage = Annotated[
+    str,
+    BeforeValidator(lambda text: f"{parse_percentage(text) * 100:.4f}".rstrip("0").rstrip(".") + "%"),
 ]
 NOT_BOOLEAN = BeforeValidator(_not_boolean)
 Count = Annotated[int, Field(ge=1), NOT_BOOLEAN]

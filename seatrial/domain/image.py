@@ -30,6 +30,7 @@ class ImageRecord(Value):
     tags: tuple[str, ...] = ()
     labels: dict[str, str] = {}
     pushed_at: float = 0
+    size: int | None = None  # bytes, as the registry counts them
     runnable: bool = True  # False for signatures, attestations, cache layers and other artifacts
     platforms: tuple[str, ...] = ()  # such as linux/amd64; empty if the image does not say
 

@@ -42,6 +42,10 @@ class Plan(Value):
     priority: int = 0
     supersede: bool = False
     warnings: tuple[str, ...] = ()
+    line: str = ""  # names the releases that it is compared with
+    baseline: str | None = None  # the tag or digest that the rule names as the baseline
+    size: int | None = None  # of the image, in bytes
+    labels: dict[str, str] | None = None
 
     def id(self, *, fresh: bool = False) -> str:
         """A hash of the digest and the cases. Partial and undecided plans hash apart."""

@@ -33,6 +33,9 @@ class Store(Protocol):
     def first_rows(self, kind: type[R], group: str, limit: int) -> list[R]:
         """The first of a group's rows, by name."""
 
+    def last_rows(self, kind: type[R], group: str, limit: int, before: str = "") -> list[R]:
+        """The last of a group's rows, or of those whose names sort before `before`. Last first."""
+
     def open_rows(self, kind: type[R]) -> list[R]:
         """The rows whose `is_open` was true when they were last written."""
 

@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from seatrial.domain.actor import Actor
+from seatrial.domain.changes import Changes
+from seatrial.domain.history import Baseline
 from seatrial.domain.image import ACCELERATOR_NAMES, Accelerator, Image
 from seatrial.domain.plan import NotSelected
 from seatrial.domain.value import Value
@@ -97,6 +99,14 @@ class Result(Value):
         (), description="Those that the image claims, and that no case ran on."
     )
     image: Image
+    size: int | None = Field(None, description="The image's bytes in the registry, if recorded.")
+    labels: dict[str, str] | None = Field(None, description="The image's labels, if recorded.")
+    retest: bool = Field(False, description="It was started by `run --fresh`, or by `retest`.")
+    baseline: Baseline | None = None
+    why_no_baseline: str = ""
+    changes: Changes | None = Field(
+        None, description="Since the baseline, once the run has ended and unless it passed."
+    )
     cases: tuple[CaseResult, ...] = ()
     not_selected: tuple[NotSelected, ...] = ()
     waivers: tuple[WaiverResult, ...] = ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from seatrial.domain.actor import Actor
 from seatrial.domain.case import Case
+from seatrial.domain.history import Baseline, PastValues
 from seatrial.domain.image import Accelerator, Image
 from seatrial.domain.plan import NotSelected, RunLimits
 from seatrial.domain.queue import queue_order
@@ -45,6 +46,13 @@ class Run(Row):
     earmarked: int = 0  # of the day's budget until its verdict, in millionths of a dollar
     rerun_by: Actor | None = None
     cancelled_by: Actor | None = None
+    retest: bool = False  # it reuses no verdict
+    line: str = ""  # names the releases that it is compared with
+    named_baseline: str | None = None  # the rule's `baseline`
+    baseline: Baseline | None = None
+    why_no_baseline: str = ""
+    size: int | None = None  # of the image, in bytes
+    labels: dict[str, str] | None = None
 
     @property
     def id(self) -> str:
@@ -115,6 +123,8 @@ class CaseRun(Row):
     fresh: bool = False  # run it even if the digest already has a finding
     run_order: str = ""  # its run's place in the queues
     dependents: tuple[int, ...] = ()  # the positions of the cases that wait for this one
+    # What its compared metrics measured in recent passes, by instance type and metric.
+    past: dict[str, dict[str, PastValues]] = field(default_factory=dict)
     began_at: float | None = None
     queued_for: tuple[str, ...] = ()  # the quotas in whose queues it stands
     paused_at: float | None = None  # since when the gate's other jobs have kept it waiting

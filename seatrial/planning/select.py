@@ -16,6 +16,7 @@ from seatrial.domain.instances import platform_of
 from seatrial.domain.plan import MAX_CASES_IN_A_RUN, NotSelected, Plan
 from seatrial.planning.applicability import Mismatch, doubt_about, how_to_set, mismatches
 from seatrial.planning.claims import read_claims
+from seatrial.planning.lines import line_of, recorded_labels
 from seatrial.planning.prerequisites import HEALTH_SUITE, named_by, waiting, with_prerequisites
 from seatrial.planning.resolve import compares_version, resolve_case
 from seatrial.planning.traits import ImageTraits, read_traits
@@ -69,6 +70,10 @@ def plan_for(
         accelerators=traits.accelerators,
         priority=rule.priority,
         supersede=rule.supersede and not (only or suite),
+        line=line_of(traits.image, rule),
+        baseline=rule.baseline,
+        size=record.size,
+        labels=recorded_labels(record.labels),
     )
     why_empty = _wrong_platform(record, cases) if cases else _why_empty(traits.image, doubts)
     if why_empty:

@@ -42,6 +42,13 @@ class DynamoStore:
         found = self._partition(kind.kind, group, PaginationConfig=paging)
         return [items.from_item(kind, item) for item in found]
 
+    def last_rows(self, kind: type[R], group: str, limit: int, before: str = "") -> list[R]:
+        paging = {"MaxItems": limit, "PageSize": limit}
+        found = self._partition(
+            kind.kind, group, before=before, ScanIndexForward=False, PaginationConfig=paging
+        )
+        return [items.from_item(kind, item) for item in found]
+
     def open_rows(self, kind: type[R]) -> list[R]:
         return list(self._indexed(kind, table.OPEN_INDEX, table.OPEN_PARTITION_KEY))
 
@@ -124,12 +131,15 @@ class DynamoStore:
         found = self._query(f"{key} = :kind", values, IndexName=index, **options)
         return (items.from_item(kind, item) for item in found)
 
-    def _partition(self, kind: str, group: str, prefix: str = "", **options: object) -> list[Item]:
+    def _partition(self, kind: str, group: str, prefix: str = "", before: str = "", **options: object) -> list[Item]:
         condition = f"{table.PARTITION_KEY} = :group"
         values = {":group": items.partition(kind, group)}
         if prefix:
             condition += f" AND begins_with({table.SORT_KEY}, :prefix)"
             values[":prefix"] = attribute(prefix)
+        elif before:
+            condition += f" AND {table.SORT_KEY} < :before"
+            values[":before"] = attribute(before)
         return list(self._query(condition, values, ConsistentRead=True, **options))
 
     def _query(self, condition: str, values: Item, **options: object) -> Iterator[Item]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Literal
 
+from seatrial.comparison.changes import what_changed
 from seatrial.domain.attempt import Attempt, AttemptState
 from seatrial.domain.capacity import ANY_TYPE
 from seatrial.domain.digest import Waiver
@@ -52,6 +53,16 @@ def _unknown(run_id: str) -> UsageError:
 
 
 def read_result(store: Store, run_id: str, now: float) -> Result:
+    result = _read_alone(store, run_id, now)
+    passed = result.verdict is result.standing is Verdict.PASSED
+    if passed or not (result.verdict and result.baseline):
+        return result
+    changes = what_changed(_read_alone(store, result.baseline.run_id, now), result)
+    return result.model_copy(update={"changes": changes})
+
+
+def _read_alone(store: Store, run_id: str, now: float) -> Result:
+    """The result without what changed since its baseline."""
     run = get_run(store, run_id)
     rows = sorted(store.rows(CaseRun, run_id), key=lambda case: case.position)
     attempts: dict[str, list[Attempt]] = defaultdict(list)
@@ -94,6 +105,11 @@ def read_result(store: Store, run_id: str, now: float) -> Result:
         reruns_failures=failures_again,
         untested_accelerators=_untested_accelerators(run, rows),
         image=run.image,
+        size=run.size,
+        labels=run.labels,
+        retest=run.retest,
+        baseline=run.baseline,
+        why_no_baseline=run.why_no_baseline,
         cases=tuple(cases),
         not_selected=run.not_selected,
         waivers=tuple(_waiver_result(waiver, now) for waiver in waivers),

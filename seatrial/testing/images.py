@@ -26,6 +26,7 @@ class MemoryImages:
             digest=digest,
             labels=dict(labels or {}),
             pushed_at=self._clock.now(),
+            size=len(content),
         )
         self._records.setdefault((repository, digest), record)
         self.tag(repository, digest, tag)

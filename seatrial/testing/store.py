@@ -36,6 +36,11 @@ class MemoryStore:
         rows = self._groups[kind.kind, group]
         return [rows[name] for name in sorted(rows)[:limit]]
 
+    def last_rows(self, kind: type[R], group: str, limit: int, before: str = "") -> list[R]:
+        rows = self._groups[kind.kind, group]
+        names = sorted((name for name in rows if not before or name < before), reverse=True)
+        return [rows[name] for name in names[:limit]]
+
     def open_rows(self, kind: type[R]) -> list[R]:
         return list(self._open[kind.kind].values())
 

@@ -3,7 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 
+from seatrial.comparison.summaries import line_pass_of, summary_of
 from seatrial.domain.errors import Conflict, Refused, Unavailable
+from seatrial.domain.history import LinePass, RunSummary
 from seatrial.domain.queue import QUEUE, QueuedRun
 from seatrial.domain.rows import Charge
 from seatrial.domain.run import CaseRun, Run
@@ -44,7 +46,8 @@ def _write_verdict(services: Services, run_id: str) -> Run:
     run = get_run(services.store, run_id)
     if run.verdict:
         return run
-    recorded = {case.definition.id: case.verdict for case in services.store.rows(CaseRun, run_id)}
+    cases = services.store.rows(CaseRun, run_id)
+    recorded = {case.definition.id: case.verdict for case in cases}
     verdicts = [recorded.get(case_id) for case_id in run.case_ids]
     counts = Counter(verdict or Verdict.INCONCLUSIVE for verdict in verdicts)
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
@@ -59,11 +62,18 @@ def _write_verdict(services: Services, run_id: str) -> Run:
         queued=False,
         ended_at=services.clock.now(),
     )
-    services.store.commit(run, charges=released)
+    services.store.commit(run, *_summaries(services, run, cases), charges=released)
     if was_queued and (entry := services.store.get(QueuedRun, QUEUE, run.order)):
         services.store.delete(entry)
     log.info("run %s is %s: %s", run_id, run.verdict, reason)
     return run
+
+
+def _summaries(services: Services, run: Run, cases: list[CaseRun]) -> list[RunSummary]:
+    summary = summary_of(run, cases)
+    passed = line_pass_of(summary)
+    # A plan's first pass stays, so that retests do not crowd earlier releases out.
+    return [summary, passed] if passed and not services.store.get(LinePass, *passed.key) else [summary]
 
 
 def _follow_up(services: Services, run_id: str) -> None:

@@ -46,6 +46,10 @@ def rerun(
         accelerators=run.accelerators,
         priority=run.priority,
         warnings=() if fresh else run.warnings,
+        line=run.line,
+        baseline=run.named_baseline,
+        size=run.size,
+        labels=run.labels,
     )
 
     def read_and_write() -> tuple[Run, bool]:

@@ -9,6 +9,7 @@ from seatrial.store.results import latest_run
 from seatrial.workflow import log
 from seatrial.workflow.conclude import conclude
 from seatrial.workflow.shared.admission import admit, queue_entry
+from seatrial.workflow.shared.baselines import Earlier, earlier_releases
 from seatrial.workflow.shared.case_state import retry_on_conflict
 from seatrial.workflow.shared.services import Services
 
@@ -65,6 +66,7 @@ def write_run(
 ) -> Run:
     """Stores a new run and its cases, or raises `Conflict`. `after` is the run that it repeats."""
     now = services.clock.now()
+    earlier = earlier_releases(services, plan, pushed_at)
     run = Run(
         plan_id=plan.id(fresh=fresh),
         rerun=after.rerun + 1 if after else 0,
@@ -83,6 +85,12 @@ def write_run(
         rerun_by=by,
         priority=plan.priority,
         supersede=plan.supersede,
+        line=plan.line,
+        named_baseline=plan.baseline,
+        baseline=earlier.baseline,
+        why_no_baseline=earlier.why_no_baseline,
+        size=plan.size,
+        labels=plan.labels,
         queued=True,
         created_at=now,
         first_created_at=after.first_created_at if after else now,
@@ -90,13 +98,13 @@ def write_run(
     # The run's row comes last: once it exists, so does everything that the run needs.
     for package in dict.fromkeys(package for case in plan.cases for package in case.packages):
         services.artifacts.publish(package)
-    _write_cases(services, plan, run, fresh=fresh)
+    _write_cases(services, plan, run, earlier, fresh=fresh)
     services.store.commit(run, queue_entry(services, run, plan.cases, fresh))
     log.info("run %s opened with %d cases", run.id, len(plan.cases))
     return run
 
 
-def _write_cases(services: Services, plan: Plan, run: Run, *, fresh: bool) -> None:
+def _write_cases(services: Services, plan: Plan, run: Run, earlier: Earlier, *, fresh: bool) -> None:
     written = {case.definition.id for case in services.store.rows(CaseRun, run.id)}
     first_attempts_cost = sum(case.max_cost for case in plan.cases)
     rows = [
@@ -109,6 +117,7 @@ def _write_cases(services: Services, plan: Plan, run: Run, *, fresh: bool) -> No
             first_attempts_cost=first_attempts_cost,
             run_size=len(plan.cases),
             fresh=fresh,
+            past=earlier.past.get(case.id, {}),
             run_order=run.order,
             dependents=tuple(
                 at for at, other in enumerate(plan.cases) if case.id in other.waits_for

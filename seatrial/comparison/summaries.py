@@ -1,0 +1,55 @@
+"""Makes the rows by which later runs, and people, look back at a run."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from seatrial.domain.history import CaseSummary, LinePass, RunSummary
+from seatrial.domain.run import CaseRun, Run
+from seatrial.domain.verdict import Verdict
+
+_MAX_METRICS = 1000  # of a run, so that its summary fits a row
+
+
+def summary_of(run: Run, cases: Sequence[CaseRun]) -> RunSummary:
+    """The summary of a run that has ended."""
+    measuring = sum(bool(case.assessment and case.assessment.metrics) for case in cases)
+    room = _MAX_METRICS // max(measuring, 1)
+    return RunSummary(
+        run_id=run.id,
+        image=run.image,
+        line=run.line,
+        ran_on=run.ran_on,
+        verdict=run.verdict or Verdict.INCONCLUSIVE,
+        partial=run.partial,
+        retest=run.retest,
+        baseline=run.baseline.run_id if run.baseline else None,
+        pushed_at=run.pushed_at,
+        first_created_at=run.first_created_at,
+        created_at=run.created_at,
+        ended_at=run.ended_at or run.created_at,
+        cases={
+            case.definition.id: case_summary(case, room)
+            for case in sorted(cases, key=lambda case: case.position)
+        },
+    )
+
+
+def line_pass_of(summary: RunSummary) -> LinePass | None:
+    """The summary as a row of its line, if the run is a whole pass."""
+    whole_pass = summary.verdict is Verdict.PASSED and not summary.partial
+    return LinePass(**{**vars(summary), "revision": 0}) if whole_pass and summary.line else None
+
+
+def case_summary(case: CaseRun, room: int = _MAX_METRICS) -> CaseSummary:
+    """Keeps at most `room` metrics, and those that are compared first."""
+    metrics = case.assessment.metrics if case.assessment else {}
+    compared = case.definition.compared_metrics
+    kept = islice(sorted(metrics, key=lambda name: name not in compared), room)
+    return CaseSummary(
+        verdict=case.verdict or Verdict.INCONCLUSIVE,
+        fingerprint=case.definition.fingerprint,
+        instance_type=case.instance_type or case.definition.instance_type,
+        instance_count=case.definition.instance_count,
+        metrics={name: metrics[name] for name in kept},
+        reused_from=case.reused_from,
+    )

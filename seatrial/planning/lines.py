@@ -1,0 +1,22 @@
+"""What a plan records so that its image can be compared with others."""
+
+from collections.abc import Mapping
+
+from seatrial.config.gate import Rule
+from seatrial.domain.image import Image
+from seatrial.domain.text import clipped
+
+_MAX_LABELS = 60  # with the lengths below, they take well under half of a run's row
+_MAX_NAME, _MAX_VALUE = 100, 300
+
+
+def line_of(image: Image, rule: Rule) -> str:
+    """Names the releases that follow one another: same repository, rule, series and accelerator."""
+    series = ".".join((image.version or "").split(".")[:2])
+    traits = " ".join(filter(None, (image.framework, series, image.accelerator)))
+    return f"{image.repository}:{','.join(sorted(rule.tags))} {traits}".strip()
+
+
+def recorded_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    kept = sorted(labels)[:_MAX_LABELS]
+    return {clipped(name, _MAX_NAME): clipped(labels[name], _MAX_VALUE) for name in kept}
