@@ -7,7 +7,15 @@ from seatrial.aws.clients import Clients
 from seatrial.aws.names import Names
 from seatrial.domain.errors import UsageError
 from seatrial.workflow.control import control
-from seatrial.workflow.shared.commands import PROOF, Command, Recorded, Reply, Waive, subject_of
+from seatrial.workflow.shared.commands import (
+    PROOF,
+    Accept,
+    Command,
+    Recorded,
+    Reply,
+    Waive,
+    subject_of,
+)
 
 from . import deployment
 from .observed import Event, logger
@@ -16,12 +24,13 @@ _COMMANDS: TypeAdapter[Command] = TypeAdapter(Command)
 
 
 def serve(event: Event, *, trusted: bool) -> Event:
-    """A `trusted` sender may waive and, as release 0.1.0 does, leave out the proof."""
+    """A `trusted` sender may waive, accept and, as release 0.1.0 does, leave out the proof."""
     try:
         command = _COMMANDS.validate_python(event)
-        if isinstance(command, Waive) and not trusted:
+        if isinstance(command, Waive | Accept) and not trusted:
+            does_not = "gives no waiver" if isinstance(command, Waive) else "accepts no level"
             policy = Names(deployment.services().settings.name).ci_policy
-            raise UsageError(f"this function gives no waiver. That takes the policy {policy}")
+            raise UsageError(f"this function {does_not}. That takes the policy {policy}")
         caller = _caller(event, required=not trusted) if isinstance(command, Recorded) else None
     except ValidationError as error:
         return _unreadable(error).model_dump(mode="json")

@@ -1,4 +1,4 @@
-"""Serves every command but waive. IAM cannot read a command, so it has a function of its own."""
+"""Serves all but waive and accept. IAM cannot read a command, so this is a function apart."""
 
 from .commands import serve
 from .observed import Event, observed

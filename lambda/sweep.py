@@ -1,6 +1,7 @@
-"""Looks for pushes whose events were lost, on a schedule."""
+"""Looks for pushes whose events were lost, and for retests that are due, on a schedule."""
 
 from seatrial.aws.lambda_environment import Metric
+from seatrial.workflow.retest import retest
 from seatrial.workflow.sweep import sweep
 
 from . import deployment
@@ -9,6 +10,9 @@ from .observed import Event, count, observed
 
 @observed
 def handler(_: Event) -> dict[str, list[str]]:
-    run_ids = sweep(deployment.services())
+    try:
+        run_ids = sweep(deployment.services())
+    finally:  # One push that cannot be handled must not end all retests.
+        retest(deployment.services())
     count(Metric.SWEPT_RUNS, len(run_ids))
     return {"run_ids": run_ids}

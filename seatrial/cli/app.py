@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 from seatrial.cli import offline
+from seatrial.cli.accept import accept
 from seatrial.cli.cancel import cancel
 from seatrial.cli.check import check
 from seatrial.cli.demo import demo
+from seatrial.cli.diff import diff
 from seatrial.cli.doctor import doctor
 from seatrial.cli.init import init
 from seatrial.cli.list_runs import list_runs
@@ -49,7 +51,8 @@ def _options(
 
 
 _SETTING_UP = (demo, init, doctor, selftest)
-for command in (*_SETTING_UP, plan, run, check, list_runs, show, logs, cancel, rerun, waive):
+_READING = (check, list_runs, show, diff, logs)
+for command in (*_SETTING_UP, plan, run, *_READING, cancel, rerun, waive, accept):
     app.command(command.__name__.removesuffix("_runs"))(command)
 
 _offline = typer.Typer(help="Keep a gate up on this machine.", no_args_is_help=True)

@@ -27,6 +27,7 @@ from seatrial.store.dynamodb import DynamoStore
 from seatrial.store.results import find_run, read_result
 from seatrial.workflow.shared.commands import (
     PROOF,
+    Accept,
     Cancel,
     Command,
     Find,
@@ -117,7 +118,7 @@ class GateClient:
         payload = command.model_dump(mode="json")
         if isinstance(command, Recorded):
             payload[PROOF] = self.account.sign(subject_of(self.names.gate, payload))
-        if not isinstance(command, Waive):
+        if not isinstance(command, Waive | Accept):
             # A gate of release 0.1.0 has only control, and so have policies written for one.
             with tolerating("AccessDeniedException", "ResourceNotFoundException"):
                 return self._ask(self.names.function("submit"), payload)

@@ -14,6 +14,9 @@ def run(
     case: options.CaseGlobs = None,
     suite: options.SuiteFile = None,
     capacity_wait: options.CapacityWait = None,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Run every case again, and reuse no verdict.")
+    ] = False,
     no_wait: options.NoWait = False,
     offline: Annotated[
         bool, Option("--offline", help="Run on this machine, from the local files.")
@@ -55,6 +58,7 @@ def run(
         tuple(case or ()),
         load_suite(suite, sdk=True) if suite else None,
         options.capacity_seconds(capacity_wait),
+        fresh and not offline,  # A gate that was just deployed has nothing to reuse.
     )
 
     if offline:

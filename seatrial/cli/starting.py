@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from seatrial.cli.gate import GateClient
 from seatrial.cli.images import NamedImage
 from seatrial.cli.messages import say, warn
+from seatrial.domain.errors import UsageError
 from seatrial.planning.project import LoadedSuite
 from seatrial.workflow.shared.commands import Start
 
@@ -15,6 +16,7 @@ class Request:
     only: tuple[str, ...]
     suite: LoadedSuite | None
     capacity_wait: float | None
+    fresh: bool = False
 
     @property
     def is_plain(self) -> bool:
@@ -28,8 +30,16 @@ def start(gate: GateClient, request: Request, local_catalog: str | None = None) 
     suite = request.suite.suite if request.suite else None
     if request.suite:
         gate.publish(request.suite.suite.packages, request.suite.archives)
-    command = Start(image=ref, only=request.only, suite=suite, capacity_wait=request.capacity_wait)
+    command = Start(
+        image=ref,
+        only=request.only,
+        suite=suite,
+        capacity_wait=request.capacity_wait,
+        fresh=request.fresh,
+    )
     reply = gate.send(command)
+    if request.fresh and not reply.fresh:
+        raise UsageError("the deployed gate is too old for --fresh. Deploy it: cdk deploy --all")
     if local_catalog not in (None, reply.catalog) and not suite:
         warn(
             "the local rules or suites differ from the deployed ones, which this run uses. "

@@ -22,11 +22,14 @@ from seatrial.domain.fields import (
     Duration,
     Entry,
     Globs,
+    Percentage,
     Region,
     Regions,
     did_you_mean,
     matching,
     one_or_many,
+    parse_duration,
+    parse_percentage,
 )
 from seatrial.domain.image import REPOSITORY, TAG, VERSION, Accelerator
 from seatrial.domain.instances import InstanceType, accelerator_of, known_type, platform_of
@@ -149,6 +152,23 @@ class Traits(Entry):
     accelerator: Accelerator | None = Field(None, description="`cpu`, `gpu` or `neuron`.")
 
 
+def _retest_period(text: object) -> str:
+    if parse_duration(text) < 3600:
+        raise ValueError("must be at least 1h.")
+    return str(text).lower()
+
+
+class Retest(Entry):
+    every: Annotated[str, BeforeValidator(_retest_period)] = Field(
+        description="The time between an image's tests, such as 7d. At least 1h."
+    )
+    tags: Globs = Field(min_length=1, description="Globs for the tags to test again.")
+
+    @property
+    def seconds(self) -> float:
+        return parse_duration(self.every)
+
+
 class Rule(Entry):
     tags: Globs = Field(("*",), min_length=1, description="Globs for its tags. Default: all.")
     suites: Annotated[Globs, Field(min_length=1)] | None = Field(
@@ -179,7 +199,18 @@ class Rule(Entry):
     baseline: Annotated[str, matching(f"{TAG}|{_DIGEST}", "a tag or a digest")] | None = Field(
         None, description="The tag or digest to compare with. Default: the line's latest pass."
     )
+    max_regression: Percentage | None = Field(
+        None, description="Fail, and not only warn, if a metric with `better` gets this much worse."
+    )
+    retest: Retest | None = Field(None, description="Test some tags again on a schedule.")
     create: bool = Field(False, description="Create the repository. Default: it exists already.")
+
+    @field_validator("max_regression")
+    @classmethod
+    def _can_fail(cls, percentage: str | None) -> str | None:
+        if percentage and parse_percentage(percentage) >= 1:
+            raise ValueError("must be under 100%, or a throughput of 0 would pass.")
+        return percentage
 
 
 def _rules(value: Any) -> Any:

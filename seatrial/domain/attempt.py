@@ -29,6 +29,8 @@ class Outcome(StrEnum):
     INTERNAL_ERROR = "internal-error"
     # Training began, and a host or the service was at fault. The case gets one more try.
     HOST_FAULT = "host-fault"
+    # It completed, and a metric seemed to have got worse. The case is measured once more.
+    SLOW = "slow"
     # Training began, and a fault in the account or somebody else ended it.
     INTERRUPTED = "interrupted"
     # We stopped it.
@@ -98,7 +100,8 @@ class Attempt(Row):
     start_seen_at: float | None = None
     stopping_since: float | None = None
     ended_at: float | None = None
-    retried_at: float | None = None  # when its host's fault gave the case one more try
+    retried_at: float | None = None  # when it gave the case its one more try
+    measured: dict[str, float] = field(default_factory=dict)  # its compared metrics, if it was slow
     jobs: tuple[str, ...] = ()  # a pipeline's jobs have names of their own
     ran: int = 0  # how many of `jobs` left evidence
     cost: float = 0

@@ -98,7 +98,9 @@ Duration = Annotated[
 ]
 Percentage = Annotated[
     str,
-    BeforeValidator(lambda text: f"{parse_percentage(text) * 100:.4f}".rstrip("0").rstrip(".") + "%"),
+    BeforeValidator(
+        lambda text: f"{parse_percentage(text) * 100:.4f}".rstrip("0").rstrip(".") + "%"
+    ),
 ]
 NOT_BOOLEAN = BeforeValidator(_not_boolean)
 Count = Annotated[int, Field(ge=1), NOT_BOOLEAN]

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 from seatrial.config.gate import Rule
+from seatrial.domain.case import Case
+from seatrial.domain.expect import Expect
 from seatrial.domain.image import Image
 from seatrial.domain.text import clipped
 
@@ -20,3 +22,26 @@ def line_of(image: Image, rule: Rule) -> str:
 def recorded_labels(labels: Mapping[str, str]) -> dict[str, str]:
     kept = sorted(labels)[:_MAX_LABELS]
     return {clipped(name, _MAX_NAME): clipped(labels[name], _MAX_VALUE) for name in kept}
+
+
+def with_max_regression(case: Case, limit: str | None) -> Case:
+    """The case with a rule's limit on each metric that would otherwise only warn."""
+    if limit is None:
+        return case
+    pipeline = case.pipeline
+    if pipeline:
+        executions = tuple(
+            each.model_copy(update={"expect": each.expect and _limited(each.expect, limit)})
+            for each in pipeline.executions
+        )
+        pipeline = pipeline.model_copy(update={"executions": executions})
+    return case.replace(expect=_limited(case.expect, limit), pipeline=pipeline)
+
+
+def _limited(expect: Expect, limit: str) -> Expect:
+    warning = {
+        name: metric.model_copy(update={"max_regression": limit})
+        for name, metric in expect.metrics.items()
+        if metric.better and not metric.max_regression
+    }
+    return expect.model_copy(update={"metrics": expect.metrics | warning})

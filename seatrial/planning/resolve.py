@@ -14,6 +14,7 @@ from seatrial.domain.case import Case, Fallback, InstanceGroup
 from seatrial.domain.errors import UsageError
 from seatrial.domain.image import Image
 from seatrial.domain.instances import accelerator_of, devices
+from seatrial.planning.lines import with_max_regression
 from seatrial.planning.traits import ImageTraits
 
 
@@ -35,7 +36,7 @@ def resolve_case(
         "ignore_packages": ",".join(rule.ignore_packages),
     }
     given = {f"SEATRIAL_{name.upper()}": facts[name] for name in candidate.given if facts[name]}
-    return case.replace(
+    return with_max_regression(case, rule.max_regression).replace(
         environment=case.environment | given,
         fallbacks=tuple(fallbacks),
         # A built-in case proves the same on each of its types, so its verdicts outlive the list.

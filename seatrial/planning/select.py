@@ -47,7 +47,7 @@ def plan_for(
     rule's suites.
     """
     config = catalog.config
-    matched = _match_rule(config.repositories.get(record.repository, ()), tag, record.tags)
+    matched = match_rule(config.repositories.get(record.repository, ()), tag, record.tags)
     if not matched:
         return None
     rule, tag = matched
@@ -123,7 +123,7 @@ def _matches(name: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(name, glob) for glob in globs)
 
 
-def _match_rule(
+def match_rule(
     rules: Sequence[Rule], tag: str | None, tags: Sequence[str]
 ) -> tuple[Rule, str | None] | None:
     for rule in rules:

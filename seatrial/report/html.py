@@ -6,6 +6,7 @@ from markupsafe import Markup
 from seatrial.domain.result import Result
 from seatrial.domain.text import counted
 from seatrial.report import charts, wording
+from seatrial.report.changes import opening
 from seatrial.report.text import inert, sentence
 
 _WORST_FIRST = ("failed", "inconclusive", wording.WAIVED, wording.RUNNING, "passed")
@@ -21,7 +22,7 @@ def as_html(result: Result, again: str | None = None) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.globals.update(say=wording, counted=counted, charts=charts)
+    templates.globals.update(say=wording, counted=counted, charts=charts, opening=opening)
     templates.filters.update(sentence=sentence, number=_number)
     cases = sorted(result.cases, key=lambda case: _WORST_FIRST.index(wording.case_standing(case)))
     return templates.get_template("page.html").render(result=result, cases=cases, again=again)

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from seatrial.domain.result import CaseResult, Result
 from seatrial.domain.verdict import Verdict
 from seatrial.report import wording
+from seatrial.report.changes import opening
 from seatrial.report.text import inert, sentence
 
 _TAGS = {
@@ -27,7 +28,14 @@ def as_junit(result: Result, again: str | None = None) -> str:
         whole = SubElement(suite, "testcase", classname="seatrial", name="run")
         reasons = dict.fromkeys([result.reason, *wording.caveats(result)])
         _outcome(whole, standing, " ".join(reasons), [])
-    said = [result.headline, *wording.caveats(result), *map(wording.waiver, result.waivers)]
+    heading, changes = opening(result) or ("", [])
+    said = [
+        result.headline,
+        *filter(None, [heading]),
+        *changes,
+        *wording.caveats(result),
+        *map(wording.waiver, result.waivers),
+    ]
     SubElement(suite, "system-out").text = _block(said)
     counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error"}
     for name, path in (counts | {"skipped": "*/skipped"}).items():

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from seatrial.domain.result import CaseResult, Result
 from seatrial.domain.verdict import Verdict
 from seatrial.report import wording
+from seatrial.report.changes import opening
 from seatrial.report.text import inert, sentence
 
 _ICONS = {"passed": "✅", "failed": "❌", "inconclusive": "⚠️", "waived": "🟣", "running": "⏳"}
@@ -24,6 +25,10 @@ def _blocks(result: Result, again: str | None) -> Iterator[str]:
     facts = [wording.tally(result), f"ran {wording.place(result)}", wording.took(result)]
     yield " · ".join(filter(None, [*facts, wording.cost(result)]))
     yield f"Run {_code(result.run_id)} of {_code(str(result.image.digest))}"
+    if opened := opening(result):
+        yield f"### {_escaped(opened[0])}"
+        yield _list(map(_code, opened[1]))
+        yield "### This run"
     reason = [] if result.cases else [result.reason]
     # Waivers and notes quote people, jobs and AWS.
     own = [said for said in wording.caveats(result) if said not in result.notes]

@@ -10,6 +10,7 @@ from seatrial.domain.result import CaseResult, Result
 from seatrial.domain.text import counted
 from seatrial.domain.verdict import Verdict
 from seatrial.report import wording
+from seatrial.report.changes import opening
 from seatrial.report.lines import STYLES, columns, line, paragraph, show
 
 _LOG_LINES = 30
@@ -48,6 +49,11 @@ def _result(on: Console, result: Result, again: str | None) -> Iterator[Text]:
     yield line((wording.image_name(image), "bold"), (f"  {wording.traits(image)}", "dim"))
     yield line((f"{image.digest}  run {result.run_id}", "dim"))
     yield Text()
+    if opened := opening(result):
+        yield line((opened[0], "bold"))
+        for text in opened[1]:
+            yield from paragraph(on, line("  - "), text)
+        yield Text()
     if result.cases:
         yield from columns(map(_row, result.cases), indent="  ")
         yield Text()

@@ -56,6 +56,10 @@ def caveats(result: Result) -> list[str]:
     said = [_OFFLINE_CAVEATS[result.ran_on]] if result.ran_on in _OFFLINE_CAVEATS else []
     if result.partial:
         said.append("This run is partial: it never stands as the image's pass.")
+    if result.retest:
+        said.append("This run tested the image again, and reused no verdict.")
+    if result.why_no_baseline and result.standing is Verdict.PASSED and not result.partial:
+        said.append(f"It has no baseline: {result.why_no_baseline}.")
     if result.verdict and result.standing != result.verdict:
         said.append(f"The run ended as {result.verdict}; it now stands as {standing(result)}.")
     if reused := sum(case.reused_from is not None for case in result.cases):

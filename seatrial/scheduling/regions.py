@@ -90,7 +90,12 @@ def _histories(state: PlacementState) -> dict[Pool, list[Attempt]]:
     for attempt in state.attempts:
         for pool in state.pools_of(attempt):
             histories[pool].append(attempt)
+    # A slow-down is confirmed only on the type that showed it.
+    slow = [each.types_of(case.definition)[0] for each in state.attempts if each.measured]
     for pool, history in list(histories.items()):
+        if slow and pool.instance_type not in slow:
+            del histories[pool]
+            continue
         obstacle = case.obstacles.get(pool.region)
         refused = history and history[-1].outcome in LASTING_REFUSALS
         if refused or (obstacle and obstacle.lasting) or case.definition.unfit(pool.region):

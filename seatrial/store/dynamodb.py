@@ -131,7 +131,9 @@ class DynamoStore:
         found = self._query(f"{key} = :kind", values, IndexName=index, **options)
         return (items.from_item(kind, item) for item in found)
 
-    def _partition(self, kind: str, group: str, prefix: str = "", before: str = "", **options: object) -> list[Item]:
+    def _partition(
+        self, kind: str, group: str, prefix: str = "", before: str = "", **options: object
+    ) -> list[Item]:
         condition = f"{table.PARTITION_KEY} = :group"
         values = {":group": items.partition(kind, group)}
         if prefix:

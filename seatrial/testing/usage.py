@@ -50,6 +50,11 @@ class MeteredStore(MemoryStore):
         self._read(rows)
         return rows
 
+    def last_rows(self, kind: type[R], group: str, limit: int, before: str = "") -> list[R]:
+        rows = super().last_rows(kind, group, limit, before)
+        self._read(rows)
+        return rows
+
     def open_rows(self, kind: type[R]) -> list[R]:
         rows = super().open_rows(kind)
         self._read(rows)

@@ -73,7 +73,9 @@ def _summaries(services: Services, run: Run, cases: list[CaseRun]) -> list[RunSu
     summary = summary_of(run, cases)
     passed = line_pass_of(summary)
     # A plan's first pass stays, so that retests do not crowd earlier releases out.
-    return [summary, passed] if passed and not services.store.get(LinePass, *passed.key) else [summary]
+    return (
+        [summary, passed] if passed and not services.store.get(LinePass, *passed.key) else [summary]
+    )
 
 
 def _follow_up(services: Services, run_id: str) -> None:

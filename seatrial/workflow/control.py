@@ -13,6 +13,7 @@ from seatrial.store.results import find_run, get_run
 from seatrial.workflow.conclude import cancel
 from seatrial.workflow.shared.case_state import retry_on_conflict
 from seatrial.workflow.shared.commands import (
+    Accept,
     Cancel,
     Command,
     Find,
@@ -23,6 +24,8 @@ from seatrial.workflow.shared.commands import (
     Waive,
 )
 from seatrial.workflow.shared.digests import TagResult, digest_results, plan_of, tag_result
+from seatrial.workflow.shared.fresh import start_fresh
+from seatrial.workflow.shared.levels import accept
 from seatrial.workflow.shared.rerun import rerun
 from seatrial.workflow.shared.runs import start_or_join
 from seatrial.workflow.shared.selftest import start_selftest
@@ -58,6 +61,8 @@ def _carry_out(services: Services, command: Command, caller: str | None) -> Repl
             return _cancel(services, find_run(services.store, command.run_id), by)
         case Waive():
             return waive(services, find_run(services.store, command.run_id), command, caller)
+        case Accept():
+            return accept(services, find_run(services.store, command.run_id), command, caller)
     assert_never(command)
 
 
@@ -69,7 +74,7 @@ def _start(services: Services, command: Start) -> Reply:
     results = _results(services, record, None)
     replies = [
         Reply(run_id=each.result.run_id, joined=True)
-        if each.result and each.result.verdict
+        if each.result and each.result.verdict and not command.fresh
         else _start_tag(services, record, each.tag, command)
         for each in results
     ]
@@ -86,11 +91,12 @@ def _start_tag(services: Services, record: ImageRecord, tag: str | None, command
         warning = f"no promotion: the tag {tag} is not on this digest"
         changes |= {"promote_to": None, "warnings": (*plan.warnings, warning)}
     plan = plan.model_copy(update=changes)
-    run, joined = start_or_join(services, plan, record.pushed_at)
+    start = start_fresh if command.fresh else start_or_join
+    run, joined = start(services, plan, record.pushed_at)
     warnings = plan.warnings
     if command.capacity_wait and run.limits.capacity_wait != command.capacity_wait:
         warnings += (f"run {run.id} had begun already, and keeps its own capacity_wait",)
-    return Reply(run_id=run.id, joined=joined, warnings=warnings)
+    return Reply(run_id=run.id, joined=joined, fresh=command.fresh, warnings=warnings)
 
 
 def _find(services: Services, ref: ImageRef) -> Reply:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from seatrial.comparison.metrics import compare_metrics
 from seatrial.domain.attempt import RAN, Attempt, AttemptState, Outcome
 from seatrial.domain.errors import Refused, Unavailable
 from seatrial.domain.text import one_line
@@ -27,7 +28,9 @@ def judge(services: Services, run_id: str, case_id: str, tasks_run: int) -> Step
         return to_output(state, tasks_run, result)
     # What ran before a pipeline was cut short must be seen to be sound, or it gets no other try.
     stands = result.verdict is Verdict.FAILED or result.awaits_logs
-    if stands or (attempt.outcome in RAN and not result.host_fault):
+    if result.verdict is Verdict.PASSED and attempt.outcome in RAN:
+        _after_pass(state, attempt, result)
+    elif stands or (attempt.outcome in RAN and not result.host_fault):
         state.save(replace(state.with_draft(result), region=attempt.region))
     elif result.host_fault or attempt.outcome is Outcome.HOST_FAULT:
         _after_host_fault(state, attempt, result)
@@ -36,16 +39,40 @@ def judge(services: Services, run_id: str, case_id: str, tasks_run: int) -> Step
     return to_output(state, tasks_run, next_move(state))
 
 
+def _after_pass(state: CaseState, attempt: Attempt, result: Assessment) -> None:
+    """Compares the metrics with recent passes'. One slow job never fails an image by itself."""
+    case = state.case.definition.on(state.case.instance_type)
+    first = next((each.measured for each in state.attempts if each.measured), None)
+    compared = compare_metrics(case, result, state.case.past.get(case.instance_type, {}), first)
+    if compared.suspicion and _has_a_try_left(state):
+        slow = replace(
+            attempt,
+            state=AttemptState.DISCARDED,
+            outcome=Outcome.SLOW,
+            detail=compared.suspicion,
+            measured={k: v for k, v in result.metrics.items() if k in case.compared_metrics},
+            retried_at=state.now,
+        )
+        state.save(slow, state.case)
+    else:
+        state.save(replace(state.with_draft(compared.assessment), region=attempt.region))
+
+
+def _has_a_try_left(state: CaseState) -> bool:
+    return all(each.retried_at is None for each in state.attempts)
+
+
 def _after_host_fault(state: CaseState, attempt: Attempt, result: Assessment) -> None:
     """Gives the case one more try, and no second: a job can print a fault's words itself."""
     faulty = replace(
         attempt, outcome=Outcome.HOST_FAULT, detail=result.host_fault or attempt.detail
     )
-    if all(each.retried_at is None for each in state.attempts):
+    if _has_a_try_left(state):
         state.save(replace(faulty, state=AttemptState.DISCARDED, retried_at=state.now), state.case)
         return
+    which = "the second try" if any(each.measured for each in state.attempts) else "both tries"
     reason = (
-        "both tries showed a fault of their hosts or of SageMaker; "
+        f"{which} showed a fault of their hosts or of SageMaker; "
         f"in {attempt.region}: {one_line(faulty.detail, 500)}"
     )
     final = result.model_copy(update={"reason": reason})

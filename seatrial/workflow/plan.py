@@ -20,7 +20,7 @@ def plan(services: Services, run_id: str) -> list[str]:
         if case.assessment or case.attempts:
             continue
         cached = by_name.get(CachedVerdict.name_for(case.definition, run.ran_on))
-        if cached and not case.fresh:
+        if cached and not (case.fresh or run.retest):
             store.commit(with_cached_verdict(services, case, cached))
         elif case.definition.needs_aws and run.ran_on is not RanOn.AWS:
             reason = f"it runs only on AWS: {case.definition.needs_aws}"

@@ -32,4 +32,4 @@ cases:
       logs: ["(?i)NET/OFI Selected provider is efa"]
       metrics:
         # The instance's network carries 50 GB/s.
-        bus_bandwidth_gb_per_s: {regex: 'bus bandwidth (\S+) GB/s', min: 15, hint: EFA is slow}
+        bus_bandwidth_gb_per_s: {regex: 'bus bandwidth (\S+) GB/s', better: higher, min: 15, hint: EFA is slow}

@@ -107,4 +107,4 @@ cases:
           broadcast: {equals: "{world_size}", hint: the broadcast did not arrive}
           all_gather: {list_of: sent, hint: the all-gather gives wrong values}
       metrics:
-        bus_bandwidth_gb_per_s: {regex: 'bus bandwidth (\S+) GB/s'}
+        bus_bandwidth_gb_per_s: {regex: 'bus bandwidth (\S+) GB/s', better: higher}

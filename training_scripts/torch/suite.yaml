@@ -29,7 +29,7 @@ cases:
           broadcast: {equals: "{world_size}", hint: the broadcast did not arrive}
           all_gather: {list_of: sent, hint: the all-gather gives wrong values}
       metrics:
-        bus_bandwidth_gb_per_s: {regex: 'bus bandwidth (\S+) GB/s'}
+        bus_bandwidth_gb_per_s: {regex: 'bus bandwidth (\S+) GB/s', better: higher}
 
   - id: ddp-training
     description: Training is healthy, all ranks end with the same weights, and the saved model loads.

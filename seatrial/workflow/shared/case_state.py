@@ -58,8 +58,9 @@ class CaseState:
     def with_draft(self, assessment: Assessment) -> CaseRun:
         """The case's row with this draft, which gains a note if there was an earlier try."""
         tries = [
-            f"The case was tried again, because {attempt.job} in {attempt.region} showed a fault "
-            f"of its host or of SageMaker: {one_line(attempt.detail)}"
+            f"The case was tried again, because {attempt.job} in {attempt.region} "
+            + ("seemed slow" if attempt.measured else "showed a fault of its host or of SageMaker")
+            + f": {one_line(attempt.detail)}"
             for attempt in self.attempts
             if attempt.retried_at is not None
         ]

@@ -21,6 +21,7 @@ class Start(Value):
     only: tuple[str, ...] = ()  # case globs
     capacity_wait: float | None = Field(None, gt=0, le=12 * 3600)
     suite: Suite | None = None  # run this instead; its packages are already in the home bucket
+    fresh: bool = False  # reuse no verdict
 
 
 class Find(Value):
@@ -66,12 +67,24 @@ class Waive(Recorded):
     until: float
 
 
-Command = Annotated[Start | Find | Selftest | Rerun | Cancel | Waive, Field(discriminator="action")]
+class Accept(Recorded):
+    """The run's metrics become the level for later images of its line."""
+
+    action: Literal["accept"] = "accept"
+    case_id: str
+    reason: str = Field(min_length=1, max_length=1000)
+    author: str = Field(min_length=1, max_length=200)
+
+
+Command = Annotated[
+    Start | Find | Selftest | Rerun | Cancel | Waive | Accept, Field(discriminator="action")
+]
 
 
 class Reply(Value):
     run_id: str | None = None  # None when Find finds nothing
     joined: bool = False
+    fresh: bool = False  # repeats the command's, which an older gate ignores
     catalog: str = ""  # the fingerprint of the deployed suites and rules
     warnings: tuple[str, ...] = ()
     error: str | None = None  # a usage error, for exit code 2

@@ -35,7 +35,7 @@ def rerun(
     ):
         hints.delete_refusals(services.store, instance_type)
 
-    fresh = failed or cases[0].fresh
+    fresh = failed or cases[0].fresh or run.retest
     plan = Plan(
         image=run.image,
         limits=limits,

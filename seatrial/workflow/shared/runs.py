@@ -62,13 +62,14 @@ def write_run(
     *,
     after: Run | None = None,
     fresh: bool = False,
+    retest: bool = False,
     by: Actor | None = None,
 ) -> Run:
     """Stores a new run and its cases, or raises `Conflict`. `after` is the run that it repeats."""
     now = services.clock.now()
     earlier = earlier_releases(services, plan, pushed_at)
     run = Run(
-        plan_id=plan.id(fresh=fresh),
+        plan_id=plan.id(fresh=fresh or retest),
         rerun=after.rerun + 1 if after else 0,
         image=plan.image,
         pushed_at=pushed_at,
@@ -85,6 +86,7 @@ def write_run(
         rerun_by=by,
         priority=plan.priority,
         supersede=plan.supersede,
+        retest=retest,
         line=plan.line,
         named_baseline=plan.baseline,
         baseline=earlier.baseline,
@@ -99,12 +101,14 @@ def write_run(
     for package in dict.fromkeys(package for case in plan.cases for package in case.packages):
         services.artifacts.publish(package)
     _write_cases(services, plan, run, earlier, fresh=fresh)
-    services.store.commit(run, queue_entry(services, run, plan.cases, fresh))
+    services.store.commit(run, queue_entry(services, run, plan.cases, fresh or retest))
     log.info("run %s opened with %d cases", run.id, len(plan.cases))
     return run
 
 
-def _write_cases(services: Services, plan: Plan, run: Run, earlier: Earlier, *, fresh: bool) -> None:
+def _write_cases(
+    services: Services, plan: Plan, run: Run, earlier: Earlier, *, fresh: bool
+) -> None:
     written = {case.definition.id for case in services.store.rows(CaseRun, run.id)}
     first_attempts_cost = sum(case.max_cost for case in plan.cases)
     rows = [

@@ -144,6 +144,13 @@ def test_the_first_rows_of_a_group_come_by_name(store):
     assert [row.number for row in store.first_rows(Attempt, attempt().run_id, 2)] == [1, 2]
 
 
+def test_the_last_rows_of_a_group_come_last_first_and_in_pages(store):
+    store.commit(*(attempt(number=number) for number in (3, 1, 4, 2)))
+    page = store.last_rows(Attempt, attempt().run_id, 3)
+    rest = store.last_rows(Attempt, attempt().run_id, 3, before=page[-1].key[1])
+    assert [[row.number for row in rows] for rows in (page, rest)] == [[4, 3, 2], [1]]
+
+
 def test_the_counters_of_a_group_are_read_together(store):
     store.commit(charges=[Charge("held/a#*", 2), Charge("held/b", 1), Charge("other/a", 5)])
     store.commit(charges=[Charge("held/b", -1), Charge("held/b", 4)])
