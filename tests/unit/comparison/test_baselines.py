@@ -22,19 +22,21 @@ def catalog(tmp_path_factory):
 
 def test_the_baseline_is_the_latest_whole_pass_of_the_same_line(catalog):
     gate = Releases(catalog)
-    first = gate.release(1000, tag="2.9.0-gpu")
+    first = gate.release(1000, tag="pytorch-2.9.0-gpu")
     assert first.baseline is None
     assert "It has no baseline: no earlier image" in as_markdown(first)
-    second = gate.release(1000, tag="2.9.1-gpu")
-    assert gate.release("nothing", tag="2.9.2-gpu").verdict == "failed"
-    for tag in ("2.10.0-gpu", "2.9.0-cpu"):
+    second = gate.release(1000, tag="pytorch-2.9.1-gpu")
+    assert gate.release("nothing", tag="pytorch-2.9.2-gpu").verdict == "failed"
+    for tag in ("pytorch-2.10.0-gpu", "pytorch-2.9.0-cpu"):
         other = gate.release(500, tag=tag)
         assert (other.verdict, other.baseline) == ("passed", None)
-    gate.images.push(REPOSITORY, "2.9.3-gpu", "tried in part")
-    gate.ask(Start(image=ImageRef(repository=REPOSITORY, tag="2.9.3-gpu"), only=("ours/one",)))
+    gate.images.push(REPOSITORY, "pytorch-2.9.3-gpu", "tried in part")
+    gate.ask(
+        Start(image=ImageRef(repository=REPOSITORY, tag="pytorch-2.9.3-gpu"), only=("ours/one",))
+    )
     gate.jobs_report(1000)
     gate.clock.run()
-    assert gate.release(1000, tag="2.9.4-gpu").baseline.run_id == second.run_id
+    assert gate.release(1000, tag="pytorch-2.9.4-gpu").baseline.run_id == second.run_id
     assert gate.result(second.run_id).baseline.run_id == first.run_id
 
 
@@ -44,7 +46,7 @@ def test_a_rule_can_name_the_baseline(tmp_path):
     golden = gate.release(1000, tag="golden")
     gate.release(1000)
     assert gate.release(1000).baseline.run_id == golden.run_id
-    assert gate.release(500, tag="3.0.0-gpu").verdict == "failed"
+    assert gate.release(500, tag="pytorch-3.0.0-gpu").verdict == "failed"
 
 
 def test_each_ended_run_leaves_a_summary(catalog):

@@ -15,7 +15,7 @@ HOUR = 3600
 
 @pytest.fixture(scope="module")
 def catalog(tmp_path_factory):
-    return measuring(tmp_path_factory.mktemp("project"))
+    return measuring(tmp_path_factory.mktemp("project"), capacity_wait="10m")
 
 
 def fresh(gate, *speeds):
@@ -69,6 +69,7 @@ def test_an_image_without_a_run_gets_its_own(catalog):
 def test_a_rule_retests_the_tags_that_it_names_until_one_fails(tmp_path):
     rule = {"retest": {"every": "2h", "tags": "build0"}}
     gate = Releases(measuring(tmp_path, rule=rule), 1000, 1000)
+    gate.events.start_schedules("sweep")
 
     def retests_after(hours):
         gate.clock.run(hours * HOUR)
@@ -87,6 +88,7 @@ def test_a_retest_waits_in_the_queue_for_the_days_budget(tmp_path):
     gate = Releases(catalog, 1000)
     one_job = gate.store.rows(CaseRun, gate.runs()[0].id)[0].definition.max_cost
     gate.catalog = measuring(tmp_path, rule=rule, daily_budget=one_job + 0.001)
+    gate.events.start_schedules("sweep")
     gate.clock.run(3 * HOUR)
     assert "daily_budget" in gate.result().queue.waits_for
     assert (len(gate.runs()), len(gate.sagemaker.jobs())) == (2, 1)

@@ -14,7 +14,7 @@ WARNING = {"regex": SPEED["regex"], "better": "higher"}
 
 @pytest.fixture(scope="module")
 def catalog(tmp_path_factory):
-    return measuring(tmp_path_factory.mktemp("project"))
+    return measuring(tmp_path_factory.mktemp("project"), capacity_wait="10m")
 
 
 def outcomes(result):
@@ -87,8 +87,9 @@ def test_only_the_type_that_really_ran_is_compared(tmp_path):
     assert case.notes == (f"speed was not compared: no recent pass measured it on 1 × {types[1]}.",)
     [case] = gate.release(400).cases
     assert (case.verdict, "the level of 500" in case.reason) == ("failed", True)
-    slow = [each.outcome for each in case.attempts].index("slow")
-    assert {each.instance_types for each in case.attempts[slow:]} == {(types[1],)}
+    [slow] = [each for each in case.attempts if each.outcome == "slow"]
+    later = {each.instance_types for each in case.attempts if each.created_at >= slow.ended_at}
+    assert later == {(types[1],)}
 
 
 def test_another_count_of_instances_is_not_compared(catalog, tmp_path):
