@@ -22,7 +22,8 @@ from tests.contract.builders import create_table
 
 for module in iter_modules(domain.__path__):  # so that no kind of row is overlooked
     import_module(f"seatrial.domain.{module.name}")
-LATER_KINDS = {"admission", "copy", "queued", "swept", "tag-run"}  # that release had no such rows
+# That release had no such rows.
+LATER_KINDS = {"admission", "copy", "level", "queued", "summary", "swept", "tag-run"}
 KINDS = sorted((k for k in Row.__subclasses__() if k.kind not in LATER_KINDS), key=lambda k: k.kind)
 STORED = [
     json.loads(line)
