@@ -70,11 +70,10 @@ def _after_host_fault(state: CaseState, attempt: Attempt, result: Assessment) ->
     if _has_a_try_left(state):
         state.save(replace(faulty, state=AttemptState.DISCARDED, retried_at=state.now), state.case)
         return
-    which = "the second try" if any(each.measured for each in state.attempts) else "both tries"
-    reason = (
-        f"{which} showed a fault of their hosts or of SageMaker; "
-        f"in {attempt.region}: {one_line(faulty.detail, 500)}"
-    )
+    what = "both tries showed a fault of their hosts or of SageMaker"
+    if any(each.measured for each in state.attempts):
+        what = "a slow-down is unconfirmed: the second try showed a fault of its host or SageMaker"
+    reason = f"{what}; in {attempt.region}: {one_line(faulty.detail, 500)}"
     final = result.model_copy(update={"reason": reason})
     state.save(faulty, replace(state.with_draft(final), region=attempt.region))
 
