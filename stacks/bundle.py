@@ -23,6 +23,7 @@ _LAYERS = (
     "planning",
     "scheduling",
     "evidence",
+    "comparison",
     "store",
     "aws",
     "workflow",
