@@ -64,6 +64,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.fallbacks
 	$(BIN)/python -m benchmarks.fleet
 	$(BIN)/python -m benchmarks.overhead
+	$(BIN)/python -m benchmarks.regressions
 
 chaos: setup
 	$(BIN)/python -m benchmarks.chaos

@@ -8,10 +8,11 @@ from statistics import fmean, median
 from typing import Literal
 
 _LATEST = 5  # passes, whose median follows an improvement
-_FEWEST_FOR_NOISE = 4
-_DEVIATIONS = 3
-# The median distance between two normal draws, in standard deviations.
-_MEDIAN_STEP = 0.954
+# The passes from which their noise may widen the limit, and from which it may narrow the margin.
+_FEWEST_TO_WIDEN, _FEWEST_TO_NARROW = 4, 10
+_STANDARD_ERRORS = 2.75
+# The mean distance between two normal draws, capped as `_noise` does, in standard deviations.
+_MEAN_STEP = 1.09
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,18 @@ def reference(
     older, latest = median(past[: (len(past) + 1) // 2]), median(past[-_LATEST:])
     level = max(older, latest, key=lambda value: sign * value)
     allowed = max_regression * abs(level)
-    if len(past) < _FEWEST_FOR_NOISE:
+    if len(past) < _FEWEST_TO_WIDEN:
         return Reference(sign, level, allowed, allowed / 3)
-    # From the steps between neighbours, which a change of level hardly moves.
-    noise = median(abs(b - a) for a, b in pairwise(past)) / _MEDIAN_STEP
+    noise = _noise(past)
     # The error of two measurements' mean, and that of the level.
     error = noise * math.sqrt(1 / 2 + 1 / min(len(past), _LATEST))
-    allowed = max(allowed, _DEVIATIONS * error)
-    return Reference(sign, level, allowed, min(noise, allowed / 3))
+    allowed = max(allowed, _STANDARD_ERRORS * error)
+    margin = allowed / 3 if len(past) < _FEWEST_TO_NARROW else min(noise, allowed / 3)
+    return Reference(sign, level, allowed, margin)
+
+
+def _noise(past: Sequence[float]) -> float:
+    """The standard deviation, from capped steps between neighbours: a new level hardly moves it."""
+    steps = [abs(b - a) for a, b in pairwise(past)]
+    cap = 3 * median(steps)
+    return fmean(min(step, cap) for step in steps) / _MEAN_STEP

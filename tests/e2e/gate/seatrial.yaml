@@ -39,3 +39,5 @@ repositories:
     - suites: [piped/ends-*]
   twin:
     suites: [./twin.yaml]
+  releases:
+    suites: [./releases.yaml]

@@ -1,0 +1,1 @@
+"""How well slow-downs are caught on seeded histories, beside two other methods."""
