@@ -108,12 +108,10 @@ def _open_attempt(state: CaseState, move: moves.Launch) -> Attempt | None:
 
 def _repeated_quota_refusal(state: CaseState, region: str, instance_type: str) -> Attempt | None:
     """The row to reuse after two quota refusals, so that a long wait does not leave thousands."""
-    pool = region, (instance_type,)
-    last_two = [a for a in state.attempts if (a.region, a.types_of(state.case.definition)) == pool][
-        -2:
-    ]
+    case = state.case.definition
+    there = [a for a in state.attempts if a.region == region and instance_type in a.types_of(case)]
     refused = [
-        a for a in last_two if a.outcome is Outcome.QUOTA_BUSY and not (a.may_exist or a.jobs)
+        a for a in there[-2:] if a.outcome is Outcome.QUOTA_BUSY and not (a.may_exist or a.jobs)
     ]
     return refused[1] if len(refused) == 2 and not refused[1].executions else None
 
