@@ -38,7 +38,7 @@ def services() -> Services:
     names, home = Names(settings.name), settings.home
     partition, account = os.environ[environment.PARTITION], os.environ[environment.ACCOUNT]
     machine = f"arn:{partition}:states:{home}:{account}:stateMachine:{names.run_machine}"
-    topic = f"arn:{partition}:sns:{home}:{account}:{names.topic}"
+    topics = [f"arn:{partition}:sns:{home}:{account}:{t}" for t in (names.topic, names.chat_topic)]
     store = DynamoStore(clients("dynamodb", home), names.table)
     return Services(
         settings=settings,
@@ -51,7 +51,7 @@ def services() -> Services:
             settings.regions, partial(clients, "s3"), partial(clients, "logs"), _archive_of
         ),
         executions=RunExecutions(partial(clients, "stepfunctions", home), machine),
-        announcer=EventAnnouncer(lambda service: clients(service, home), settings.name, topic),
+        announcer=EventAnnouncer(lambda service: clients(service, home), settings.name, *topics),
     )
 
 

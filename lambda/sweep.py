@@ -1,7 +1,9 @@
-"""Looks for pushes whose events were lost, and for retests that are due, on a schedule."""
+"""On a schedule, looks for lost pushes, retests that are due, and runs that are not indexed."""
 
 from seatrial.aws.lambda_environment import Metric
+from seatrial.workflow.backfill import backfill
 from seatrial.workflow.retest import retest
+from seatrial.workflow.shared.batch import Batch
 from seatrial.workflow.sweep import sweep
 
 from . import deployment
@@ -10,9 +12,13 @@ from .observed import Event, count, observed
 
 @observed
 def handler(_: Event) -> dict[str, list[str]]:
-    try:
-        run_ids = sweep(deployment.services())
-    finally:  # One push that cannot be handled must not end all retests.
-        retest(deployment.services())
+    services, run_ids = deployment.services(), []
+    with Batch() as batch:  # One push that cannot be handled must not end the other duties.
+        with batch.item("the sweep"):
+            run_ids = sweep(services)
+        with batch.item("the retests"):
+            retest(services)
+        with batch.item("the backfill"):
+            backfill(services)
     count(Metric.SWEPT_RUNS, len(run_ids))
     return {"run_ids": run_ids}

@@ -100,6 +100,10 @@ class Arns:
     def topic(self) -> str:
         return self.of("sns", self._names.topic)
 
+    @property
+    def chat_topic(self) -> str:
+        return self.of("sns", self._names.chat_topic)
+
     def function(self, step: Step) -> str:
         return self.of("lambda", f"function:{self._names.function(step)}")
 

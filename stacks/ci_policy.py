@@ -10,7 +10,7 @@ from .step_grants import read_job_logs, read_results
 
 
 def read_grants(home: Arns) -> list[Grant]:
-    """The permissions for `list`, and for `show` and `logs` by a run's id."""
+    """For `list`, `history` and `status`, and for `show` and `logs` by a run's id."""
     return [*read_results(home), *in_regions(home.deployment, read_job_logs)]
 
 

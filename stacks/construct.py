@@ -58,6 +58,7 @@ class Gate(Construct):
         self.table = home.table
         self.run_machine, self.case_machine = home.run_machine, home.case_machine
         self.verdict_topic, self.alarm_topic = home.verdict_topic, home.alarm_topic
+        self.chat_topic = home.chat_topic
         self.ci_policy, self.runner_policy = home.ci_policy, home.runner_policy
         for repository in props.get("repositories", ()):
             if isinstance(repository, ecr.Repository):

@@ -14,12 +14,13 @@ from .linters import acknowledge
 class Messaging(Construct):
     def __init__(self, scope: Construct, names: Names) -> None:
         super().__init__(scope, "Messaging")
+        key = kms.Alias.from_alias_name(self, "Key", "alias/aws/sns")
         self.verdicts = sns.Topic(
-            self,
-            "Verdicts",
-            topic_name=names.topic,
-            master_key=kms.Alias.from_alias_name(self, "Key", "alias/aws/sns"),
-            enforce_ssl=True,
+            self, "Verdicts", topic_name=names.topic, master_key=key, enforce_ssl=True
+        )
+        # Amazon Q Developer drops plain text, and its JSON would be unreadable as e-mail.
+        self.chat = sns.Topic(
+            self, "Chat", topic_name=names.chat_topic, master_key=key, enforce_ssl=True
         )
         self.dead_letters = sqs.Queue(
             self,

@@ -78,16 +78,17 @@ class HomeStack(_GateStack):
         run = RunMachine(self, home, functions, case.machine)
         triggers = Triggers(self, home, functions, messaging.dead_letters)
         # Steps find these by name, so CloudFormation cannot see that they must come first.
-        triggers.node.add_dependency(results, run, messaging.verdicts)
+        triggers.node.add_dependency(results, run, messaging.verdicts, messaging.chat)
         monitoring = Monitoring(self, names, messaging.dead_letters, functions.of["reap"])
         ci = CiPolicies(self, home)
 
         self.table = results.table
         self.run_machine, self.case_machine = run.machine, case.machine
-        self.verdict_topic = messaging.verdicts
+        self.verdict_topic, self.chat_topic = messaging.verdicts, messaging.chat
         self.alarm_topic = monitoring.topic
         self.ci_policy, self.runner_policy = ci.with_waivers, ci.without_waivers
         CfnOutput(self, "VerdictTopic", value=self.verdict_topic.topic_arn)
+        CfnOutput(self, "ChatTopic", value=self.chat_topic.topic_arn)
         CfnOutput(self, "AlarmTopic", value=self.alarm_topic.topic_arn)
         CfnOutput(self, "CiPolicy", value=self.ci_policy.managed_policy_arn)
         CfnOutput(self, "RunnerPolicy", value=self.runner_policy.managed_policy_arn)

@@ -118,7 +118,7 @@ def _announce(home: Arns) -> list[Grant]:
     as_seatrial = {"ForAllValues:StringEquals": {"events:source": EVENT_SOURCE}}
     return [
         Grant(["events:PutEvents"], [home.of("events", "event-bus/default")], "", as_seatrial),
-        Grant(["sns:Publish"], [home.topic]),
+        Grant(["sns:Publish"], [home.topic, home.chat_topic]),
     ]
 
 

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from seatrial.config.gate import Config
 from seatrial.config.suite import SuiteFile
+from seatrial.domain.releases import History
 from seatrial.domain.result import Result
+from seatrial.domain.status import Status
 from seatrial.report.plan import PlanReport
 from seatrial.report.selftest import SelftestReport
 from tools.reference import commands_page, keys_page
@@ -21,6 +23,8 @@ def generated() -> dict[str, str]:
         "seatrial/schemas/result.json": printed_schema(Result),
         "seatrial/schemas/plan.json": printed_schema(PlanReport),
         "seatrial/schemas/selftest.json": printed_schema(SelftestReport),
+        "seatrial/schemas/history.json": printed_schema(History),
+        "seatrial/schemas/status.json": printed_schema(Status),
         "docs/reference/commands.md": commands_page(),
         "docs/reference/keys.md": keys_page(),
     }

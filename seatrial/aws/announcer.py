@@ -1,10 +1,11 @@
-"""Tells of a run's end, on EventBridge for programs and on SNS for people."""
+"""Tells of a run's end: on EventBridge for programs, and on SNS for e-mail and for chat."""
 
 import json
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from seatrial.aws.chat_message import chat_message
 from seatrial.aws.errors import translated
 from seatrial.aws.names import EVENT_SOURCE, RUN_ENDED
 from seatrial.domain.actor import Actor
@@ -24,10 +25,17 @@ _WORST_FIRST = (Verdict.FAILED, Verdict.INCONCLUSIVE, None, Verdict.PASSED)
 
 
 class EventAnnouncer:
-    def __init__(self, client_of: Callable[[str], Any], gate: str, topic_arn: str) -> None:
+    def __init__(
+        self,
+        client_of: Callable[[str], Any],
+        gate: str,
+        topic_arn: str,
+        chat_topic_arn: str | None = None,
+    ) -> None:
         self._client_of = client_of
         self._gate = gate
         self._topic = topic_arn
+        self._chat_topic = chat_topic_arn
 
     def announce(self, result: Result) -> None:
         detail = _detail(self._gate, result)
@@ -39,16 +47,22 @@ class EventAnnouncer:
             "repository": result.image.repository,
             "ran_on": str(result.ran_on),
         }
+        attributes = {
+            name: {"DataType": "String", "StringValue": value} for name, value in filterable.items()
+        }
         with translated():
-            self._client_of("sns").publish(
+            sns = self._client_of("sns")
+            sns.publish(
                 TopicArn=self._topic,
                 Subject=_headline(detail)[:_MAX_SUBJECT],
                 Message=_message(detail),
-                MessageAttributes={
-                    name: {"DataType": "String", "StringValue": value}
-                    for name, value in filterable.items()
-                },
+                MessageAttributes=attributes,
             )
+            if self._chat_topic:
+                message = chat_message(self._gate, result)
+                sns.publish(
+                    TopicArn=self._chat_topic, Message=message, MessageAttributes=attributes
+                )
 
     def _put_event(self, detail: dict[str, Any]) -> None:
         text = json.dumps(detail, ensure_ascii=False)

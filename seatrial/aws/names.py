@@ -60,6 +60,10 @@ class Names:
         return f"{self.gate}-verdicts"
 
     @property
+    def chat_topic(self) -> str:
+        return f"{self.gate}-chat"
+
+    @property
     def job_events(self) -> str:
         """The bus at home to which every region forwards the state changes of the gate's jobs."""
         return f"{self.gate}-job-events"

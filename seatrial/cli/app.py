@@ -11,6 +11,7 @@ from seatrial.cli.check import check
 from seatrial.cli.demo import demo
 from seatrial.cli.diff import diff
 from seatrial.cli.doctor import doctor
+from seatrial.cli.history import history
 from seatrial.cli.init import init
 from seatrial.cli.list_runs import list_runs
 from seatrial.cli.logs import logs
@@ -19,6 +20,7 @@ from seatrial.cli.rerun import rerun
 from seatrial.cli.run import run
 from seatrial.cli.selftest import selftest
 from seatrial.cli.show import show
+from seatrial.cli.status import status
 from seatrial.cli.waive import waive
 
 app = typer.Typer(
@@ -51,7 +53,7 @@ def _options(
 
 
 _SETTING_UP = (demo, init, doctor, selftest)
-_READING = (check, list_runs, show, diff, logs)
+_READING = (check, status, list_runs, history, show, diff, logs)
 for command in (*_SETTING_UP, plan, run, *_READING, cancel, rerun, waive, accept):
     app.command(command.__name__.removesuffix("_runs"))(command)
 

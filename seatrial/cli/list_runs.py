@@ -29,11 +29,14 @@ def list_runs(
     from seatrial.report.document import as_json
     from seatrial.report.lines import console
     from seatrial.report.terminal import print_runs
+    from seatrial.store.index import RunIndex
 
     with connect(config, gate) as client, ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-        runs = client.store.recent(Run)
-        ids = (run.id for run in runs if repository in (None, run.image.repository))
-        results = list(pool.map(client.result, islice(ids, limit)))
+        if repository:
+            ids = RunIndex(client.store).run_ids(repository, limit)
+        else:
+            ids = [run.id for run in islice(client.store.recent(Run), limit)]
+        results = list(pool.map(client.result, ids))
     if json:
         sys.stdout.write(as_json(results))
     elif results:

@@ -72,10 +72,11 @@ def require_writable(path: Path, *, folder: bool = False) -> None:
         raise UsageError(f"cannot write {path}: {nearest} is read-only.")
 
 
-def write_file(path: Path, text: str) -> None:
+def write_file(path: Path, text: str, *, quiet: bool = False) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}.") from None
-    say_step(f"Wrote {path}")
+    if not quiet:
+        say_step(f"Wrote {path}")

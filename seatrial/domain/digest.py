@@ -1,5 +1,6 @@
 """Rows that belong to a digest or a tag, and so outlive any one run."""
 
+import hashlib
 from dataclasses import dataclass
 
 from seatrial.domain.case import Case
@@ -42,6 +43,11 @@ class Waiver(Row):
     verdict: Verdict | None = None
     fingerprint: str | None = None  # of the case's definition
     caller: str | None = None  # the ARN that AWS authenticated. `author` is only stated
+    run_id: str | None = None  # a run that has the case, by which the image can be named
+
+    @property
+    def listed_at(self) -> float | None:
+        return self.until if self.run_id else None
 
     @property
     def key(self) -> tuple[str, str]:
@@ -78,6 +84,10 @@ class SweptTags(Row):
     @property
     def key(self) -> tuple[str, str]:
         return self.repository, "tags"
+
+    @staticmethod
+    def name_for(tag: str, digest: str | None) -> str:
+        return hashlib.sha256(f"{tag}@{digest}".encode()).hexdigest()[:10]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,8 +39,8 @@ class Store(Protocol):
     def open_rows(self, kind: type[R]) -> list[R]:
         """The rows whose `is_open` was true when they were last written."""
 
-    def recent(self, kind: type[R]) -> Iterator[R]:
-        """Rows by `listed_at`, newest first, fetched as they are needed."""
+    def recent(self, kind: type[R], until: float | None = None) -> Iterator[R]:
+        """Rows by `listed_at`, from `until` or the newest back, fetched as they are needed."""
 
     def commit(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
         """Store all or nothing, each row with its revision plus 1. At most 25 rows.

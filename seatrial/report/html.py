@@ -1,19 +1,26 @@
 """A result as one self-contained page, which runs no script and loads nothing."""
 
+from functools import cache
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from seatrial.domain.result import Result
+from seatrial.domain.status import WORST_FIRST
 from seatrial.domain.text import counted
 from seatrial.report import charts, wording
 from seatrial.report.changes import opening
 from seatrial.report.text import inert, sentence
 
-_WORST_FIRST = ("failed", "inconclusive", wording.WAIVED, wording.RUNNING, "passed")
-
 
 def as_html(result: Result, again: str | None = None) -> str:
-    templates = Environment(
+    cases = sorted(result.cases, key=lambda case: WORST_FIRST.index(wording.case_standing(case)))
+    return templates().get_template("page.html").render(result=result, cases=cases, again=again)
+
+
+@cache
+def templates() -> Environment:
+    pages = Environment(
         loader=PackageLoader("seatrial.report"),
         autoescape=True,
         finalize=_as_text,
@@ -22,10 +29,9 @@ def as_html(result: Result, again: str | None = None) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.globals.update(say=wording, counted=counted, charts=charts, opening=opening)
-    templates.filters.update(sentence=sentence, number=_number)
-    cases = sorted(result.cases, key=lambda case: _WORST_FIRST.index(wording.case_standing(case)))
-    return templates.get_template("page.html").render(result=result, cases=cases, again=again)
+    pages.globals.update(say=wording, counted=counted, charts=charts, opening=opening)
+    pages.filters.update(sentence=sentence, number=_number)
+    return pages
 
 
 def _as_text(value: object) -> object:

@@ -14,6 +14,10 @@ def millionths(dollars: float) -> int:
     return math.ceil(dollars * _MILLIONTHS)
 
 
+def dollars_of(amount: int) -> float:
+    return amount / _MILLIONTHS
+
+
 def day_counter(now: float) -> str:
     return f"day#{datetime.fromtimestamp(now, UTC).date()}"
 

@@ -22,7 +22,6 @@ _FAILED = "ConditionalCheckFailed"
 # Why DynamoDB cancels a transaction that is not at fault. All of a run's cases share two counters.
 _CONTENDED = {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}
 _PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 0.8, 1.6, 1.6, 0)  # the longest after each try
-_RECENT_PAGE = 25
 
 
 class DynamoStore:
@@ -52,10 +51,10 @@ class DynamoStore:
     def open_rows(self, kind: type[R]) -> list[R]:
         return list(self._indexed(kind, table.OPEN_INDEX, table.OPEN_PARTITION_KEY))
 
-    def recent(self, kind: type[R]) -> Iterator[R]:
+    def recent(self, kind: type[R], until: float | None = None) -> Iterator[R]:
         index = table.RECENT_INDEX, table.RECENT_PARTITION_KEY
-        paging = {"PageSize": _RECENT_PAGE}
-        return self._indexed(kind, *index, ScanIndexForward=False, PaginationConfig=paging)
+        paging = {"PageSize": table.RECENT_PAGE}
+        return self._indexed(kind, *index, until, ScanIndexForward=False, PaginationConfig=paging)
 
     def commit(self, *rows: Row, charges: Sequence[Charge] = ()) -> None:
         if not rows and not charges:
@@ -126,9 +125,14 @@ class DynamoStore:
         item: Item | None = reply.get("Item")
         return item
 
-    def _indexed(self, kind: type[R], index: str, key: str, **options: object) -> Iterator[R]:
-        values = {":kind": attribute(kind.kind)}
-        found = self._query(f"{key} = :kind", values, IndexName=index, **options)
+    def _indexed(
+        self, kind: type[R], index: str, key: str, until: float | None = None, **options: object
+    ) -> Iterator[R]:
+        condition, values = f"{key} = :kind", {":kind": attribute(kind.kind)}
+        if until is not None:
+            condition += f" AND {table.RECENT_SORT_KEY} <= :until"
+            values[":until"] = attribute(until)
+        found = self._query(condition, values, IndexName=index, **options)
         return (items.from_item(kind, item) for item in found)
 
     def _partition(

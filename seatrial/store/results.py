@@ -16,6 +16,7 @@ from seatrial.domain.queue import QUEUE, QueuedRun
 from seatrial.domain.result import AttemptResult, CaseResult, QueuePlace, Result, WaiverResult
 from seatrial.domain.run import CaseRun, Run
 from seatrial.domain.verdict import Verdict
+from seatrial.store.index import RunIndex
 from seatrial.store.standing import CaseStanding, DigestRecord
 
 _RUN_ID = re.compile(r"[0-9a-f]{12}(-r\d+)?")
@@ -39,13 +40,12 @@ def find_run(store: Store, id_or_prefix: str) -> Run:
         return get_run(store, id_or_prefix)
     if not _START_OF_AN_ID.fullmatch(id_or_prefix):
         raise _unknown(id_or_prefix)
-    matches = [run for run in store.recent(Run) if run.plan_id.startswith(id_or_prefix)]
-    plans = sorted({run.plan_id for run in matches})
-    if not plans:
-        raise _unknown(id_or_prefix)
+    plans = RunIndex(store).plan_ids(id_or_prefix)
     if len(plans) > 1:
         raise UsageError(f'"{id_or_prefix}" could be any of these runs: {", ".join(plans)}')
-    return get_run(store, max(matches, key=lambda run: run.rerun).id)
+    if run := plans and latest_run(store, plans[0]):
+        return run
+    raise _unknown(id_or_prefix)
 
 
 def _unknown(run_id: str) -> UsageError:

@@ -11,6 +11,7 @@ OPEN_PARTITION_KEY = "open_kind"  # string; the index has no sort key
 RECENT_INDEX = "recent"
 RECENT_PARTITION_KEY = "listed_kind"  # string
 RECENT_SORT_KEY = "listed_at"  # number
+RECENT_PAGE = 25  # rows that one query of it fetches
 
 # A waiting case's row. The Case machine itself stores its task token there, unless the case has
 # been cued since its last step looked at it.

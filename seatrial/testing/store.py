@@ -44,8 +44,9 @@ class MemoryStore:
     def open_rows(self, kind: type[R]) -> list[R]:
         return list(self._open[kind.kind].values())
 
-    def recent(self, kind: type[R]) -> Iterator[R]:
+    def recent(self, kind: type[R], until: float | None = None) -> Iterator[R]:
         listed = [row for row in self.all(kind) if row.listed_at is not None]
+        listed = [row for row in listed if until is None or (row.listed_at or 0) <= until]
         return iter(sorted(listed, key=lambda row: row.listed_at or 0, reverse=True))
 
     def all(self, kind: type[R]) -> list[R]:

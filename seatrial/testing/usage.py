@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from random import Random
 
@@ -13,6 +13,7 @@ from seatrial.domain.verdict import Verdict
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.sagemaker.scripted import ScriptedOutcome
 from seatrial.store.items import to_item
+from seatrial.store.table import RECENT_PAGE
 from seatrial.testing.catalogs import PASSING, REPOSITORY, catalog_of
 from seatrial.testing.machines import TASK_SECONDS
 from seatrial.testing.outages import CASES
@@ -59,6 +60,15 @@ class MeteredStore(MemoryStore):
         rows = super().open_rows(kind)
         self._read(rows)
         return rows
+
+    def recent(self, kind: type[R], until: float | None = None) -> Iterator[R]:
+        rows = super().recent(kind, until)
+        while True:
+            page = list(islice(rows, RECENT_PAGE))
+            self._read(page)
+            yield from page
+            if len(page) < RECENT_PAGE:
+                return
 
     def balances(self, group: str) -> dict[str, Balance]:
         self._read([])

@@ -1,10 +1,8 @@
 """Sweep: ECR's events are best effort, so look for recent pushes that nothing has handled."""
 
-import hashlib
 from collections.abc import Iterator
 
 from seatrial.domain.digest import ProcessedPush, SweptTags
-from seatrial.domain.image import ImageRecord
 from seatrial.workflow.intake import process_push
 from seatrial.workflow.shared.batch import Batch
 from seatrial.workflow.shared.services import Services
@@ -36,7 +34,7 @@ def _sweep_repository(
     seen = set()
     for record in services.images.pushed_since(repository, 0):
         for tag in record.tags:
-            name = _short_name(record, tag)
+            name = SweptTags.name_for(tag, record.digest)
             with batch.item(f"{repository}:{tag}"):
                 if record.pushed_at >= since or (known is not None and name not in known):
                     push = ProcessedPush(repository=repository, digest=record.digest, tag=tag)
@@ -45,7 +43,3 @@ def _sweep_repository(
     ageing = last is None or now - last.at > services.settings.timings.sweep_window / 2
     if len(seen) <= _MAX_REMEMBERED and (seen != known or ageing):
         services.store.put(SweptTags(repository=repository, tags=tuple(sorted(seen)), at=now))
-
-
-def _short_name(record: ImageRecord, tag: str) -> str:
-    return hashlib.sha256(f"{tag}@{record.digest}".encode()).hexdigest()[:10]

@@ -30,8 +30,9 @@ def announcements(deployed_gate):
     queue = sqs.create_queue(QueueName="announcements", Attributes={"Policy": policy})["QueueUrl"]
     events.put_rule(Name="announcements", EventPattern=json.dumps({"source": ["seatrial"]}))
     events.put_targets(Rule="announcements", Targets=[{"Id": "queue", "Arn": arn}])
-    topic = f"arn:aws:sns:{HOME}:{ACCOUNT}:{deployed_gate.names.topic}"
-    deployed_gate.client("sns").subscribe(TopicArn=topic, Protocol="sqs", Endpoint=arn)
+    for name in (deployed_gate.names.topic, deployed_gate.names.chat_topic):
+        topic = f"arn:aws:sns:{HOME}:{ACCOUNT}:{name}"
+        deployed_gate.client("sns").subscribe(TopicArn=topic, Protocol="sqs", Endpoint=arn)
     received = []
 
     def read():
@@ -118,13 +119,16 @@ def test_a_pass_that_was_not_on_aws_promotes_nothing(gate, digests):
 def test_the_end_of_a_run_is_announced_by_an_event_and_a_message(gate, digests, announcements):
     run_id = result_of(gate, digests["passing"]).run_id
 
-    def both():
+    def all_three():
         ours = [each for each in announcements() if run_id in json.dumps(each)]
-        return len(ours) == 2 and {each.get("detail-type") or each["Type"]: each for each in ours}
+        return len(ours) == 3 and {
+            each.get("detail-type") or each["TopicArn"].split(":")[-1]: each for each in ours
+        }
 
-    told = eventually(both)
+    told = eventually(all_three)
     assert told["Run Ended"]["detail"]["verdict"] == "passed"
-    assert "passed" in told["Notification"]["Message"]
+    assert "passed" in told[gate.names.topic]["Message"]
+    assert "passed" in json.loads(told[gate.names.chat_topic]["Message"])["content"]["title"]
 
 
 def test_logs_carry_the_ids_of_the_run_and_the_case(gate, digests):

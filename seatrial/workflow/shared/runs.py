@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from seatrial.domain.actor import Actor
+from seatrial.domain.index import PlanEntry
 from seatrial.domain.plan import Plan
 from seatrial.domain.run import CaseRun, Run
 from seatrial.store.results import latest_run
@@ -101,7 +102,8 @@ def write_run(
     for package in dict.fromkeys(package for case in plan.cases for package in case.packages):
         services.artifacts.publish(package)
     _write_cases(services, plan, run, earlier, fresh=fresh)
-    services.store.commit(run, queue_entry(services, run, plan.cases, fresh or retest))
+    indexed = [] if after else [PlanEntry(plan_id=run.plan_id)]
+    services.store.commit(run, queue_entry(services, run, plan.cases, fresh or retest), *indexed)
     log.info("run %s opened with %d cases", run.id, len(plan.cases))
     return run
 

@@ -30,6 +30,7 @@ def waive(services: Services, run: Run, command: Waive, caller: str | None) -> R
         reason=command.reason,
         author=command.author,
         caller=caller,
+        run_id=run.id,
         created_at=now,
         until=command.until,
         # Nobody can excuse a failure that they have not seen.

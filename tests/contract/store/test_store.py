@@ -163,3 +163,10 @@ def test_slots_are_booked_a_gap_apart_up_to_a_limit(store):
     ]
     assert slots == [100, 101.5, 103, None, 104.5, 200]
     assert store.book_slot("stop", 100, 1.5, within=3) == 100
+
+
+def test_recent_rows_can_be_read_from_a_moment_back(store):
+    times = [1_800_000_000.123456 + n for n in range(3)]
+    for n, at in enumerate(times):
+        store.commit(run(f"plan{n}", at))
+    assert [each.id for each in store.recent(Run, times[1])] == ["plan1", "plan0"]

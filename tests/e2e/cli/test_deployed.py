@@ -57,6 +57,15 @@ def test_a_push_is_joined_followed_reported_listed_and_checked(seatrial, served)
     assert result["run_id"] in seatrial("list").out
     assert len(seatrial("list", "--limit", "1", "--json").document()) == 1
     assert seatrial("list", "unheard-of", "--json").document() == []
+    lines = seatrial("history", "quick", "--json").document("history")["lines"]
+    assert digest in [release["image"]["digest"] for line in lines for release in line["releases"]]
+    status = seatrial("status", "--json", "--html", "out/all.html", "--images", 100)
+    [quick] = [
+        each for each in status.document("status")["repositories"] if each["name"] == "quick"
+    ]
+    assert result["run_id"] in [each["run_id"] for each in quick["images"]]
+    assert f'href="all-runs/{result["run_id"]}.html"' in Path("out/all.html").read_text()
+    assert digest in Path(f"out/all-runs/{result['run_id']}.html").read_text()
     plan = seatrial("plan", f"quick@{digest}", "--json").document("plan")
     assert (plan["image"]["digest"], plan["cases"][0]["id"]) == (digest, "quick/passes")
 

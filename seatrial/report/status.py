@@ -1,0 +1,144 @@
+"""How a gate stands, for a terminal and as a page."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from urllib.parse import quote
+
+from rich.console import Console
+from rich.text import Text
+
+from seatrial.domain.status import WORST_FIRST, ImageStatus, Status
+from seatrial.domain.text import duration, listed
+from seatrial.domain.verdict import RanOn
+from seatrial.report import wording
+from seatrial.report.history import last_step, trend_values
+from seatrial.report.html import templates
+from seatrial.report.lines import STYLES, columns, line, show
+
+_Row = Sequence[str | tuple[str, str]]
+_DAYS_IN_A_TERMINAL, _VALUES = 7, 5
+
+
+def status_page(status: Status, reports: str) -> str:
+    """`reports` is the folder beside the page that holds each run's report, as RUN.html."""
+    pools = {(pool.instance_type, pool.region): pool for pool in status.capacity}
+    highest = max(day.spent + day.reserved for day in status.spend)
+    return (
+        templates()
+        .get_template("status.html")
+        .render(
+            status=status,
+            counts=_counts(status),
+            offline=_ran_offline(status),
+            pools=pools,
+            types=sorted({instance_type for instance_type, _ in pools}),
+            regions=sorted({region for _, region in pools}),
+            scale=max(highest, status.daily_budget or 0) or 1,
+            link=lambda run_id: quote(f"{reports}/{run_id}.html"),
+            apart=lambda when: _apart(status.at, when),
+            last_step=last_step,
+            listed=listed,
+        )
+    )
+
+
+def print_status(on: Console, status: Status) -> None:
+    show(on, _status(status))
+
+
+def _status(status: Status) -> Iterator[Text]:
+    counts = ", ".join(f"{count} {standing}" for standing, count in _counts(status).items())
+    yield line((status.gate, "bold"), f"  repositories: {counts or 'none has a run'}")
+    if _ran_offline(status):
+        yield line(("These runs were offline, not on SageMaker, and nothing was billed.", "dim"))
+    yield from _section("Tags", _tags(status))
+    queue = [
+        (each.run_id, wording.image_name(each.image), f"waits for {each.waits_for}")
+        for each in status.queue
+    ]
+    yield from _section(f"Queue ({status.queue_length})", queue)
+    waivers = [
+        (
+            wording.image_name(w.image),
+            w.case,
+            f"in {_apart(status.at, w.expires_at)}",
+            str(w.actor),
+            w.reason,
+        )
+        for w in status.waivers
+    ]
+    yield from _section("Waivers that expire within 7 days", waivers)
+    budget = f" of {wording.dollars(status.daily_budget)} a day" if status.daily_budget else ""
+    spend = [
+        (
+            str(day.day),
+            wording.dollars(day.spent),
+            f"{wording.dollars(day.reserved)} reserved" * bool(day.reserved),
+        )
+        for day in status.spend[-_DAYS_IN_A_TERMINAL:]
+    ]
+    yield from _section(f"Spend{budget}", spend)
+    trends = [
+        (
+            each.name,
+            t.line.partition(" ")[2],
+            t.case,
+            t.metric,
+            trend_values(t, _VALUES),
+            last_step(t),
+        )
+        for each in status.repositories
+        for t in each.trends
+    ]
+    yield from _section("Metrics", trends)
+    capacity: list[_Row] = [
+        (
+            p.instance_type,
+            p.region,
+            (p.state, "green" if p.state == "found" else "yellow"),
+            f"{_apart(status.at, p.at)} ago",
+        )
+        for p in status.capacity
+    ]
+    yield from _section("Capacity", capacity)
+
+
+def _section(title: str, rows: Iterable[_Row]) -> Iterator[Text]:
+    yield from (Text(), line((title, "bold")))
+    yield from columns(rows, indent="  ") or [line(("  none", "dim"))]
+
+
+def _tags(status: Status) -> Iterator[_Row]:
+    for each in status.repositories:
+        for image in each.images:
+            verdict = image.headline, STYLES[image.state]
+            yield each.name, listed(image.tags, 2), verdict, image.run_id, _cases(image)
+        if not each.images:
+            yield each.name, ("no current tag has a run", "dim"), "", "", ""
+
+
+def _cases(image: ImageStatus) -> str:
+    said = []
+    for standing in WORST_FIRST:
+        if cases := [name for name, case in image.cases.items() if case.standing == standing]:
+            named = "" if standing in ("passed", "running") else f" ({listed(cases, 3)})"
+            said.append(f"{len(cases)} {standing}{named}")
+    return ", ".join(said) or "no cases"
+
+
+def _counts(status: Status) -> dict[str, int]:
+    counts = Counter(each.standing for each in status.repositories)
+    return {standing: counts[standing] for standing in WORST_FIRST if counts[standing]}
+
+
+def _ran_offline(status: Status) -> bool:
+    return any(i.ran_on is not RanOn.AWS for each in status.repositories for i in each.images)
+
+
+def _apart(one: datetime, other: datetime) -> str:
+    """The time between two moments, in its largest unit."""
+    seconds = abs((one - other).total_seconds())
+    if seconds >= 2 * 86400:
+        return f"{int(seconds // 86400)} days"
+    return duration(seconds - seconds % (3600 if seconds >= 3600 else 60 if seconds >= 60 else 1))

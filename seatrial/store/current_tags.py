@@ -1,0 +1,62 @@
+"""Tells from the table which runs speak for a repository's tags, since CI may not read ECR."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from seatrial.domain.digest import Promotion, SweptTags
+from seatrial.domain.history import RunSummary
+from seatrial.domain.ports import Store
+from seatrial.domain.run import Run
+
+_PROMOTIONS_READ = 1000
+
+
+@dataclass
+class Holder:
+    """A run, and the current tags that it speaks for."""
+
+    run_id: str
+    pushed_at: float
+    tags: list[str] = field(default_factory=list)
+    promoted: list[str] = field(default_factory=list)
+
+
+def tag_holders(
+    store: Store, repository: str, runs: Sequence[Run | RunSummary], most: int
+) -> tuple[list[Holder], bool]:
+    """The `most` latest pushes and as many promotions, latest first, and whether there are more."""
+    swept = store.get(SweptTags, repository, "tags")
+    in_registry = set(swept.tags) if swept else set()
+
+    def is_current(tag: str, digest: str | None, seen_at: float) -> bool:
+        # A tag that the sweep has not found since then was deleted or moved.
+        return not swept or swept.at <= seen_at or SweptTags.name_for(tag, digest) in in_registry
+
+    holders: dict[str, Holder] = {}
+    taken: dict[str, Holder] = {}
+    whole = (run for run in runs if not run.partial)
+    for run in sorted(whole, key=lambda run: (run.pushed_at, run.created_at), reverse=True):
+        run_id = run.id if isinstance(run, Run) else run.run_id
+        for tag in run.image.tags:
+            if tag not in taken and is_current(tag, run.image.digest, run.created_at):
+                taken[tag] = holders.setdefault(run_id, Holder(run_id, run.pushed_at))
+                taken[tag].tags.append(tag)
+    shown = dict(list(holders.items())[:most])
+
+    ended = {run.run_id: run.ended_at for run in runs if isinstance(run, RunSummary)}
+    promotions = [
+        each
+        for each in store.last_rows(Promotion, repository, _PROMOTIONS_READ)
+        if is_current(each.tag, each.digest, ended.get(each.run_id, each.run_created_at))
+        if each.tag not in taken or taken[each.tag].pushed_at <= each.pushed_at
+    ]
+    for each in sorted(promotions, key=lambda each: each.pushed_at, reverse=True)[:most]:
+        holder = holders.get(each.run_id) or Holder(each.run_id, each.pushed_at)
+        if each.tag in taken:
+            taken[each.tag].tags.remove(each.tag)
+        holder = shown.setdefault(each.run_id, holder)
+        holder.tags.append(each.tag)
+        holder.promoted.append(each.tag)
+    latest_first = sorted(shown.values(), key=lambda each: each.pushed_at, reverse=True)
+    more = len(promotions) > most or any(run_id not in shown for run_id in holders)
+    return [holder for holder in latest_first if holder.tags], more

@@ -1,0 +1,172 @@
+"""Reads how a whole gate stands. Its calls grow with what it shows, not with the runs stored."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import cache
+from itertools import islice, takewhile
+
+from seatrial.comparison.releases import lines_of
+from seatrial.domain.capacity import Hint, HintKind
+from seatrial.domain.digest import Waiver
+from seatrial.domain.history import RunSummary
+from seatrial.domain.ports import Store
+from seatrial.domain.queue import QUEUE, QueuedRun
+from seatrial.domain.releases import Trend
+from seatrial.domain.result import CaseResult, Result
+from seatrial.domain.run import Run
+from seatrial.domain.status import (
+    WORST_FIRST,
+    CaseStatus,
+    DaySpend,
+    ExpiringWaiver,
+    ImageStatus,
+    PoolStatus,
+    QueuedStatus,
+    RepositoryStatus,
+    Standing,
+    Status,
+)
+from seatrial.domain.text import one_line
+from seatrial.scheduling.budget import day_counter, dollars_of
+from seatrial.store.current_tags import Holder, tag_holders
+from seatrial.store.index import RunIndex
+from seatrial.store.results import read_result
+
+_DAY = 86400
+_RUNS_FOR_AN_IMAGE = 10  # read in each repository, for each image to be shown
+_NEWEST_RUNS, _QUEUE_SHOWN, _DAYS, _WAIVER_DAYS, _TRENDS = 25, 20, 14, 7, 6
+_READS_AT_ONCE = 8
+_STATES = {
+    HintKind.SUCCESS: "found",
+    HintKind.SHORTAGE: "no capacity",
+    HintKind.OVERDUE: "slow to start",
+    HintKind.QUOTA_BUSY: "quota busy",
+    HintKind.QUOTA_TOO_SMALL: "quota too small",
+    HintKind.NOT_OFFERED: "not offered",
+}
+
+
+class StatusReader:
+    def __init__(self, store: Store, now: float, images: int) -> None:
+        """`images` is how many of each repository's latest to show."""
+        self._store, self._now, self._images = store, now, images
+        self._index = RunIndex(store)
+        self.result = cache(lambda run_id: read_result(store, run_id, now))
+
+    def read(self, gate: str) -> Status:
+        index = self._index
+        newest = list(islice(self._store.recent(Run), _NEWEST_RUNS))
+        # A repository that was added since the last sweep is known only by its runs.
+        runs = [*newest, *index.going_on, *index.unindexed()]
+        names = sorted({*index.state.repositories, *(run.image.repository for run in runs)})
+        with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
+            repositories = list(pool.map(self._repository, names))
+        repositories.sort(key=lambda each: (*WORST_FIRST, None).index(each.standing))
+        shown = [self.result(image.run_id) for each in repositories for image in each.images]
+        queue = self._store.rows(QueuedRun, QUEUE)
+        return Status(
+            gate=gate,
+            at=_time(self._now),
+            repositories=tuple(repositories),
+            queue=tuple(map(self._queued, queue[:_QUEUE_SHOWN])),
+            queue_length=len(queue),
+            waivers=self._waivers(shown),
+            daily_budget=newest[0].limits.daily_budget if newest else None,
+            spend=tuple(self._spend(self._now - ago * _DAY) for ago in reversed(range(_DAYS))),
+            capacity=tuple(self._capacity(shown)),
+        )
+
+    def _repository(self, name: str) -> RepositoryStatus:
+        window = self._images * _RUNS_FOR_AN_IMAGE
+        ended = self._index.summaries(name, window)
+        going_on = [run for run in self._index.going_on if run.image.repository == name]
+        holders, more = tag_holders(self._store, name, [*ended, *going_on], self._images)
+        images = [_image(holder, self.result(holder.run_id)) for holder in holders]
+        return RepositoryStatus(
+            name=name,
+            standing=min((i.state for i in images), key=WORST_FIRST.index, default=None),
+            images=tuple(images),
+            more=more or len(ended) == window,
+            trends=_trends(ended),
+        )
+
+    def _queued(self, entry: QueuedRun) -> QueuedStatus:
+        result = self.result(entry.run_id)
+        waits_for = result.queue.waits_for if result.queue else "its start"
+        return QueuedStatus(
+            run_id=entry.run_id, image=result.image, waits_for=waits_for, cost=entry.cost
+        )
+
+    def _waivers(self, shown: Sequence[Result]) -> tuple[ExpiringWaiver, ...]:
+        soon = self._now + _WAIVER_DAYS * _DAY
+        rows = takewhile(lambda each: each.until > self._now, self._store.recent(Waiver, soon))
+        # The shown runs bring those of their waivers that are not in the index yet.
+        results = [*shown, *(self.result(each.run_id) for each in rows if each.run_id)]
+        longest = {}  # so that one which has been renewed is left out
+        given = [(waiver, result) for result in results for waiver in result.waivers]
+        for waiver, result in sorted(given, key=lambda each: each[0].expires_at):
+            longest[result.image.digest, waiver.case, waiver.verdict] = ExpiringWaiver(
+                **dict(waiver), run_id=result.run_id, image=result.image
+            )
+        ending = (
+            each for each in longest.values() if each.active and each.expires_at <= _time(soon)
+        )
+        return tuple(sorted(ending, key=lambda each: each.expires_at))
+
+    def _spend(self, moment: float) -> DaySpend:
+        balance = self._store.balance(day_counter(moment))
+        spent, reserved = dollars_of(balance.spent), dollars_of(balance.reserved)
+        return DaySpend(day=_time(moment).date(), spent=spent, reserved=reserved)
+
+    def _capacity(self, shown: Sequence[Result]) -> Iterator[PoolStatus]:
+        cases = [case for result in shown for case in result.cases]
+        types = {case.instance_type for case in cases}
+        types |= {each for case in cases for a in case.attempts for each in a.instance_types}
+        for instance_type in sorted(types):
+            by_region: dict[str, list[Hint]] = defaultdict(list)
+            for hint in self._store.rows(Hint, instance_type):
+                if hint.topic in _STATES and hint.expires_at > self._now:
+                    by_region[hint.region].append(hint)
+            yield from map(_pool, by_region.values())
+
+
+def _image(holder: Holder, result: Result) -> ImageStatus:
+    return ImageStatus(
+        tags=tuple(holder.tags),
+        promoted=tuple(holder.promoted),
+        digest=result.image.digest,
+        run_id=result.run_id,
+        ran_on=result.ran_on,
+        standing=result.standing,
+        headline=result.headline,
+        created_at=result.created_at,
+        cases={case.id: _case(case) for case in result.cases},
+    )
+
+
+def _case(case: CaseResult) -> CaseStatus:
+    standing: Standing = case.verdict.value if case.verdict else "running"
+    reason = "" if standing == "passed" else one_line(case.reason)
+    if case.failed_in:
+        standing, reason = "failed", f"it failed in run {case.failed_in}"
+    return CaseStatus(standing="waived" if case.waived else standing, reason=reason)
+
+
+def _trends(summaries: Sequence[RunSummary]) -> tuple[Trend, ...]:
+    trends = [each for line in lines_of(summaries) for each in line.trends if each.values[1:]]
+    return tuple(sorted(trends, key=lambda each: -abs(each.last_change or 0))[:_TRENDS])
+
+
+def _pool(hints: Sequence[Hint]) -> PoolStatus:
+    last = max(hints, key=lambda hint: (hint.at, hint.topic is HintKind.SUCCESS))
+    found = next((_time(hint.at) for hint in hints if hint.topic is HintKind.SUCCESS), None)
+    where = {"instance_type": last.instance_type, "region": last.region}
+    return PoolStatus.model_validate(
+        where | {"state": _STATES[last.topic], "at": _time(last.at), "found_at": found}
+    )
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
