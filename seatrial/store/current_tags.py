@@ -35,7 +35,8 @@ def tag_holders(
     holders: dict[str, Holder] = {}
     taken: dict[str, Holder] = {}
     whole = (run for run in runs if not run.partial)
-    for run in sorted(whole, key=lambda run: (run.pushed_at, run.created_at), reverse=True):
+    # A retest's failure shows in the first run's standing, and its lack of capacity should not.
+    for run in sorted(whole, key=lambda r: (r.pushed_at, not r.retest, r.created_at), reverse=True):
         run_id = run.id if isinstance(run, Run) else run.run_id
         for tag in run.image.tags:
             if tag not in taken and is_current(tag, run.image.digest, run.created_at):

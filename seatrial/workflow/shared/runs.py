@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from seatrial.comparison.summaries import summary_of
 from seatrial.domain.actor import Actor
 from seatrial.domain.index import PlanEntry
 from seatrial.domain.plan import Plan
@@ -53,6 +54,8 @@ def _join(services: Services, run: Run, plan: Plan) -> Run:
         joined = replace(joined, promote_to=(*run.promote_to, plan.promote_to), announced=False)
     if joined != run:
         services.store.commit(joined)
+    if joined.verdict and joined.image != run.image:  # so that history and status have the tag
+        services.store.put(summary_of(joined, services.store.rows(CaseRun, run.id)))
     return joined
 
 

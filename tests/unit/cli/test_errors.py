@@ -123,3 +123,10 @@ def test_a_crash_does_not_exit_as_a_failed_image(seatrial, project, monkeypatch)
 
 def test_a_message_that_quotes_its_input_keeps_it_as_text(seatrial, project):
     assert "\x1b" not in seatrial("plan", "\x1b[2J").refusal()
+
+
+def test_history_and_status_refuse_bad_arguments_before_they_connect(seatrial, tmp_path):
+    (tmp_path / "page-runs").write_text("")
+    assert "without a tag" in seatrial("history", "trainer:v1").refusal()
+    assert "a file's name" in seatrial("status", "--html", "-").refusal()
+    assert "page-runs is not a folder" in seatrial("status", "--html", "page.html").refusal()

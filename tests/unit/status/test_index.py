@@ -66,7 +66,7 @@ def test_20000_runs_take_no_more_calls_than_200():
     assert (found, calls) == measured(few, run_id)
     assert (found["list"], found["prefix"]) == ([run_id], run_id)
     assert len(found["history"].lines[0].breaks) == 1
-    print(calls)
+    assert calls == {"history": 12, "status": 84, "list": 3, "prefix": 3}  # in the evaluation
 
 
 def test_the_answers_are_the_same_at_every_stage_of_the_backfill():

@@ -3,9 +3,11 @@ from dataclasses import replace
 
 from seatrial.domain.capacity import Hint, HintKind
 from seatrial.domain.digest import SweptTags
+from seatrial.domain.image import ImageRef
 from seatrial.report.document import as_json
 from seatrial.report.status import print_status, status_page
 from seatrial.testing.store import MemoryStore
+from seatrial.workflow.shared.commands import Start
 from tests.unit.cli.builders import Outcome
 from tests.unit.comparison.builders import Releases, measuring
 from tests.unit.report.builders import HOSTILE
@@ -95,3 +97,12 @@ def test_the_worst_comes_first_and_hostile_text_stays_text():
     text = printed(print_status, status)
     assert "@someone" in text
     assert not [each for each in ("\x1b", "\u202e", " ::error", "\n::", "##[") if each in text]
+
+
+def test_a_later_tag_is_shown_and_a_retest_takes_none_from_the_first_run(tmp_path):
+    gate = Releases(measuring(tmp_path), 1000)
+    gate.run("latest", "build0")
+    gate.ask(Start(image=ImageRef(repository="trainer", tag="build0"), fresh=True))
+    assert tags_of(status_of(gate.store, now=gate.clock.now())) == [
+        (("build0", "latest"), "passed")
+    ]
