@@ -38,7 +38,7 @@ class LastAdmission(Row):
 
     kind = "admission"
 
-    starts_at: float = 0
+    starts_at: float = 0  # when the last admitted run begins. None is admitted before that
     next_at: float = 0  # when SageMaker's create rate has room for another run
 
     @property

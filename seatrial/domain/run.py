@@ -42,7 +42,7 @@ class Run(Row):
     announced: bool = False
     priority: int = 0
     supersede: bool = False  # cancel it once all its tags have moved to newer digests
-    queued: bool = False
+    queued: bool = False  # until it is admitted, or ends without that
     earmarked: int = 0  # of the day's budget until its verdict, in millionths of a dollar
     rerun_by: Actor | None = None
     cancelled_by: Actor | None = None
@@ -120,7 +120,7 @@ class CaseRun(Row):
     limits: RunLimits
     first_attempts_cost: float  # the worst case of one attempt for each case of the run
     run_size: int = 1  # how many cases the run has
-    fresh: bool = False  # run it even if the digest already has a finding
+    fresh: bool = False  # run it even if the digest already has a cached verdict
     run_order: str = ""  # its run's place in the queues
     dependents: tuple[int, ...] = ()  # the positions of the cases that wait for this one
     # What its compared metrics measured in recent passes, by instance type and metric.

@@ -31,6 +31,7 @@ class CheckResults:
         self.checks.append(Check(name=self.prefix + name, ok=True, detail=one_line(detail, 500)))
 
     def failed(self, name: str, detail: str, *, hint: str = "", symptom: bool = False) -> None:
+        """The first failure is the case's reason. A `symptom` has the log's cause added to it."""
         detail = one_line(f"{hint}: {detail}" if hint else detail, 500)
         self.checks.append(Check(name=self.prefix + name, ok=False, detail=detail))
         if not self.reason:

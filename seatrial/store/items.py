@@ -39,7 +39,7 @@ def to_item(row: Row) -> Item:
         del fields["state"]
         fields |= _state_attributes(row)
     if verdict := getattr(row, "verdict", None):
-        fields["verdict"] = str(verdict)  # a case's lies in its assessment, out of sight
+        fields["verdict"] = str(verdict)  # a case's is otherwise only in its assessment's JSON
     fields[FORMAT] = FORMAT_VERSION
     if row.is_open:
         fields[table.OPEN_PARTITION_KEY] = row.kind

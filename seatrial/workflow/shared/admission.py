@@ -21,10 +21,12 @@ from seatrial.workflow.shared import quota_queue
 from seatrial.workflow.shared.services import Services
 
 EARMARKED = "earmarked"  # the counter of what the runs that have started can cost
-_LOOKED_AT = 8  # runs, by a step. The reaper looks at all, for those that need other quotas
+# How many queued runs a step looks at. The reaper looks at all: later ones may need other quotas.
+_LOOKED_AT = 8
 
 
 def queue_entry(services: Services, run: Run, cases: Sequence[Case], fresh: bool) -> QueuedRun:
+    """The run's row in the queue. Unless `fresh`, cases with a cached verdict need nothing."""
     known = services.store.rows(CachedVerdict, run.image.digest or "")
     names = set() if fresh else {each.name for each in known}
     to_run = [case for case in cases if CachedVerdict.name_for(case, run.ran_on) not in names]

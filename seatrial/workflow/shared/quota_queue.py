@@ -40,7 +40,10 @@ def wake_heads(services: Services, quotas: Iterable[str], region: str | None = N
 
 
 def stand_in(state: CaseState, queue: Queue | None, seconds: float = 0) -> None:
-    """Takes, renews or leaves the case's places, and pauses `capacity_wait` behind our own jobs."""
+    """Stands the case in the quota queues that `queue` names, and takes it out of all others.
+
+    Its places last for `seconds` and one poll. Behind our own jobs, `capacity_wait` pauses.
+    """
     services, case, now = state.services, state.case, state.now
     places = queue.regions if queue else {}
     paused = queue is not None and queue.behind_own_jobs and not _has_a_request(state)
