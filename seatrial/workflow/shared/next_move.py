@@ -60,9 +60,9 @@ def next_move(state: CaseState, seen: Set[int] = frozenset()) -> NextMove:
         else:
             break
     if isinstance(move, moves.Wait):
-        quota_queue.stand_in(state, move.queue, move.seconds)
+        quota_queue.keep_places(state, move.queue, move.seconds)
     elif not isinstance(move, moves.Launch):
-        quota_queue.stand_in(state, None)
+        quota_queue.keep_places(state, None)
     return move
 
 

@@ -39,8 +39,8 @@ def wake_heads(services: Services, quotas: Iterable[str], region: str | None = N
             wake_case(services, waiter.wake_key)
 
 
-def stand_in(state: CaseState, queue: Queue | None, seconds: float = 0) -> None:
-    """Stands the case in the quota queues that `queue` names, and takes it out of all others.
+def keep_places(state: CaseState, queue: Queue | None, seconds: float = 0) -> None:
+    """Keeps the case in the quota queues that `queue` names, and takes it out of all others.
 
     Its places last for `seconds` and one poll. Behind our own jobs, `capacity_wait` pauses.
     """

@@ -47,7 +47,7 @@ def save_verdict(services: Services, run_id: str, case_id: str, otherwise: str) 
         for attempt in state.live_attempts:
             if not attempt.was_stopped:
                 state.save(attempt.stopping(Outcome.CANCELLED, state.now))
-        quota_queue.stand_in(state, None)
+        quota_queue.keep_places(state, None)
         return state
 
     return retry_on_conflict(read_and_write)
