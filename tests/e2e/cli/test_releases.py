@@ -33,6 +33,13 @@ def test_the_third_release_is_failed_explained_and_accepted(seatrial, served):
     assert changes["after"]["size"] > 0
     assert "no package changed" in seatrial("diff", *IMAGES[:2]).out
 
+    (line,) = json.loads(seatrial("history", "releases", "--json").out)["lines"]
+    (broke,) = line["breaks"]
+    assert (broke["image"]["digest"], broke["cases"]) == (digest, [CASE])
+    assert [each["name"] for each in broke["changes"]["packages"]] == ["kernels"]
+    history = seatrial("history", "releases", CASE).out
+    assert history.index(digest[7:19]) < history.index("kernels 1.4 → 2.0")
+
     accepted = seatrial("accept", IMAGES[2], CASE, "--reason", "exact kernels")
     assert (accepted.code, "own failure stands" in accepted.err) == (0, True)
     again = seatrial("run", IMAGES[2], "--fresh", "--json").document()
