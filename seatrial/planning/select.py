@@ -26,6 +26,7 @@ DEFAULT_SUITES = {
     "neuron": When(framework=("pytorch",), accelerator=("neuron",)),
     "contract": When(framework=("pytorch",), accelerator=("gpu", "cpu")),
     "torch": When(framework=("pytorch",), accelerator=("gpu", "cpu")),
+    "performance": When(framework=("pytorch",)),
     "tensorflow": When(framework=("tensorflow",)),
     "xgboost": When(framework=("xgboost",)),
     "chainer": When(framework=("chainer",)),

@@ -43,9 +43,9 @@ def by_default(tmp_path_factory):
 @pytest.mark.parametrize(
     ("tag", "suites"),
     [
-        ("pytorch2.9-neuronx", {"neuron"}),
-        ("pytorch2.9-gpu", {"contract", "torch"}),
-        ("pytorch2.9-cpu", {"contract", "torch"}),
+        ("pytorch2.9-neuronx", {"neuron", "performance"}),
+        ("pytorch2.9-gpu", {"contract", "torch", "performance"}),
+        ("pytorch2.9-cpu", {"contract", "torch", "performance"}),
         ("tensorflow2.19-gpu", {"tensorflow"}),
         ("xgboost3.2-cpu", {"xgboost"}),
         ("chainer5.0-cpu", {"chainer"}),

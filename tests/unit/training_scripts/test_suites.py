@@ -26,9 +26,9 @@ SCRIPTS = sorted((ROOT / "training_scripts").glob("*/**/*.py"))
 @pytest.mark.parametrize(
     ("image", "suites"),
     [
-        (NEURON, {"neuron"}),
-        (GPU, {"contract", "torch"}),
-        (CPU, {"contract", "torch"}),
+        (NEURON, {"neuron", "performance"}),
+        (GPU, {"contract", "torch", "performance"}),
+        (CPU, {"contract", "torch", "performance"}),
         (TENSORFLOW, {"tensorflow"}),
         (XGBOOST, {"xgboost"}),
         (CHAINER, {"chainer"}),
