@@ -42,7 +42,7 @@ CLOSED_FIELDS = {
     "ResourceConfig.SelectedInstanceCount": 'use "instance_count"',
     "ResourceConfig.VolumeSizeInGB": 'use "volume_size"',
     "ResourceConfig.VolumeKmsKeyId": "set per_region in the configuration",
-    "ResourceConfig.InstancePreferences": "a verdict is for one instance type",
+    "ResourceConfig.InstancePreferences": 'give "instance_type" a list',
     "ResourceConfig.KeepAlivePeriodInSeconds": "a warm pool goes on billing after the job",
     "ServerlessJobConfig": _BILLING,
     "ProfilerRuleConfigurations": _BILLING,
