@@ -54,6 +54,8 @@ class Plan(Value):
         undecided = sorted(each.id for each in self.not_selected if each.undecided)
         doubts = ["undecided", *undecided] if self.why_undecided else []
         parts = [self.image.repository, self.image.digest or "", kind, *definitions, *doubts]
+        if any(m.max_regression for case in self.cases for m in case.compared_metrics.values()):
+            parts.append(self.line)  # The same speed can pass in one line and fail in another.
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:12]
 
     @property

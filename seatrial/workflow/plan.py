@@ -9,7 +9,7 @@ from seatrial.store.results import get_run
 from seatrial.workflow.record import fail_fast
 from seatrial.workflow.shared.admission import admit
 from seatrial.workflow.shared.services import Services
-from seatrial.workflow.shared.verdicts import finish_case, with_cached_verdict
+from seatrial.workflow.shared.verdicts import finish_case, reuse_verdict
 
 
 def plan(services: Services, run_id: str) -> list[str]:
@@ -20,8 +20,9 @@ def plan(services: Services, run_id: str) -> list[str]:
         if case.assessment or case.attempts:
             continue
         cached = by_name.get(CachedVerdict.name_for(case.definition, run.ran_on))
-        if cached and not (case.fresh or run.retest):
-            store.commit(with_cached_verdict(services, case, cached))
+        may_reuse = not (case.fresh or run.retest)
+        if cached and may_reuse and (reused := reuse_verdict(services, case, cached)):
+            store.commit(reused)
         elif case.definition.needs_aws and run.ran_on is not RanOn.AWS:
             reason = f"it runs only on AWS: {case.definition.needs_aws}"
             finish_case(services, *case.key, reason)

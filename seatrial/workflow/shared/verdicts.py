@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from seatrial.comparison.metrics import compare_metrics
 from seatrial.domain.attempt import Outcome
 from seatrial.domain.digest import CachedVerdict
 from seatrial.domain.errors import Unavailable
 from seatrial.domain.rows import Row
 from seatrial.domain.run import CaseRun, wake_key
 from seatrial.domain.verdict import Assessment, Verdict, inconclusive
+from seatrial.store.results import get_run
 from seatrial.workflow import log
 from seatrial.workflow.shared import quota_queue
 from seatrial.workflow.shared.attempts import stop_all
@@ -53,8 +55,26 @@ def save_verdict(services: Services, run_id: str, case_id: str, otherwise: str) 
     return retry_on_conflict(read_and_write)
 
 
-def with_cached_verdict(services: Services, case: CaseRun, cached: CachedVerdict) -> CaseRun:
-    """The case, ended with the verdict that another run reached."""
+def reuse_verdict(services: Services, case: CaseRun, cached: CachedVerdict) -> CaseRun | None:
+    """The case, ended with another run's verdict. None if it needs a job of its own after all.
+
+    A pass in another line of images was compared with other releases, and may be slow in this one.
+    """
+    reused = _with_cached_verdict(services, case, cached)
+    passed, store = reused.assessment, services.store
+    if not (case.past and passed and passed.verdict is Verdict.PASSED):
+        return reused
+    if get_run(store, cached.run_id).line == get_run(store, case.run_id).line:
+        return reused
+    ran = case.definition.on(reused.instance_type)
+    compared = compare_metrics(ran, passed, case.past.get(ran.instance_type, {}))
+    if compared.suspicion:
+        return None
+    notes = tuple(dict.fromkeys(compared.assessment.notes))
+    return replace(reused, assessment=passed.model_copy(update={"notes": notes}))
+
+
+def _with_cached_verdict(services: Services, case: CaseRun, cached: CachedVerdict) -> CaseRun:
     source = services.store.get(CaseRun, cached.run_id, cached.case_id)
     if source is None or source.assessment is None:
         raise Unavailable(f"run {cached.run_id} has lost its case {cached.case_id}")
@@ -78,7 +98,7 @@ def _final_rows(state: CaseState, assessment: Assessment) -> list[Row]:
     known = services.store.get(CachedVerdict, digest, name)
     if known and known.verdict is Verdict.FAILED:
         sticks = not case.fresh and assessment.verdict is not Verdict.FAILED
-        return [with_cached_verdict(services, case, known) if sticks else final]
+        return [_with_cached_verdict(services, case, known) if sticks else final]
     if assessment.verdict is Verdict.INCONCLUSIVE:
         return [final]
     if known and assessment.verdict is Verdict.PASSED:

@@ -9,7 +9,7 @@ from seatrial.scheduling.limits import CASES_AT_ONCE
 from seatrial.scheduling.moves import Wait
 from seatrial.store.standing import DigestRecord
 from seatrial.workflow.shared.case_state import CaseState
-from seatrial.workflow.shared.verdicts import with_cached_verdict
+from seatrial.workflow.shared.verdicts import reuse_verdict
 
 _CASES_IN_A_WAVE = 10
 
@@ -78,6 +78,7 @@ def _awaits_another_run(state: CaseState) -> bool:
         if same.began_at is not None or run_id < case.run_id:
             return True
     name = CachedVerdict.name_for(case.definition, services.settings.ran_on)
-    if cached := services.store.get(CachedVerdict, case.image.digest or "", name):
-        state.save(with_cached_verdict(services, case, cached))
+    cached = services.store.get(CachedVerdict, case.image.digest or "", name)
+    if cached and (reused := reuse_verdict(services, case, cached)):
+        state.save(reused)
     return False

@@ -7,7 +7,7 @@ from seatrial.report import wording
 from seatrial.workflow.shared.commands import Accept, Rerun
 from tests.unit.comparison.builders import ECC, SPEED, Releases, measuring
 from tests.unit.planning.builders import case_of, refusal, suite_text
-from tests.unit.workflow.builders import everywhere, playing
+from tests.unit.workflow.builders import everywhere, playing, project
 
 WARNING = {"regex": SPEED["regex"], "better": "higher"}
 
@@ -105,6 +105,38 @@ def test_without_a_limit_it_warns_and_a_rule_can_set_one(tmp_path):
     assert result.cases[0].notes[0].startswith("Warning: speed was 610, 39.0% worse")
     gate.catalog = measuring(tmp_path, WARNING, {"max_regression": "20%"})
     assert gate.release(610).verdict == "failed"
+
+
+def two_lines(folder, metric, *more_cases):
+    """Pull requests, and releases, which have been as fast as 1000."""
+    rules = [
+        {"tags": "pr-*", "suites": ["ours/one"]},
+        {"tags": "build*", "suites": ["./ours.yaml"], "promote": "stable"},
+    ]
+    case = {"instance_type": "ml.g5.2xlarge", "expect": {"metrics": {"speed": metric}}}
+    return Releases(project(folder, [case, *more_cases], rules), 1000)
+
+
+@pytest.mark.parametrize("apart", [1, 3600])
+@pytest.mark.parametrize(("speed", "verdict", "jobs"), [(610, "failed", 4), (995, "passed", 2)])
+def test_a_pass_as_a_pull_request_is_held_to_the_releases_speed(
+    tmp_path, speed, verdict, jobs, apart
+):
+    gate = two_lines(tmp_path, SPEED)
+    gate.jobs_report(speed)
+    gate.begin(apart, "pr-7", "one image")
+    result = gate.run("build1", "one image")
+    assert (result.standing, len(gate.sagemaker.jobs())) == (verdict, jobs)
+    assert result.promoted == (("stable",) if verdict == "passed" else ())
+
+
+def test_a_pass_that_is_reused_gains_the_warning_of_its_new_line(tmp_path):
+    gate = two_lines(tmp_path, WARNING, {"id": "two", "expect": {"logs": ["speed"]}})
+    gate.jobs_report(610)
+    assert gate.run("pr-7", "one image").cases[0].notes == ()
+    case = gate.run("build1", "one image").cases[0]
+    assert case.reused_from
+    assert case.notes[0].startswith("Warning: speed was 610, 39.0% worse")
 
 
 def test_an_accepted_level_holds_for_later_images_and_clears_no_failure(catalog):
