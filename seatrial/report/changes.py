@@ -7,6 +7,7 @@ from rich.console import Console
 from seatrial.domain.changes import Change, Changes, MetricChange, PackageChange, Side
 from seatrial.domain.image import short_digest
 from seatrial.domain.result import Result
+from seatrial.domain.text import figure
 from seatrial.domain.verdict import Verdict
 from seatrial.report import wording
 from seatrial.report.lines import line, show
@@ -97,7 +98,7 @@ def _largest_first(metrics: Sequence[MetricChange]) -> list[MetricChange]:
 
 
 def _metric(metric: MetricChange) -> str:
-    before, after = ("none" if v is None else f"{v:g}" for v in (metric.before, metric.after))
+    before, after = ("none" if v is None else figure(v, 6) for v in (metric.before, metric.after))
     share = _share(metric)
     remark = "" if share is None else f" ({share:+.1%})"
     if not metric.comparable:

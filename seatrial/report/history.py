@@ -8,7 +8,7 @@ from rich.text import Text
 
 from seatrial.domain.image import Image, short_digest
 from seatrial.domain.releases import Break, History, Line, Release, Trend
-from seatrial.domain.text import counted, listed
+from seatrial.domain.text import counted, figure, listed
 from seatrial.domain.verdict import RanOn, Verdict
 from seatrial.report import wording
 from seatrial.report.changes import change_lines
@@ -22,7 +22,7 @@ def print_history(on: Console, history: History) -> None:
 
 
 def trend_values(trend: Trend, most: int = _VALUES) -> str:
-    said = " → ".join(f"{value:.5g}" for value in trend.values[-most:])
+    said = " → ".join(figure(value) for value in trend.values[-most:])
     return f"… → {said}" if len(trend.values) > most else said
 
 
@@ -101,5 +101,7 @@ def _metrics(release: Release) -> str:
     if len(release.cases) > 1:
         return _tally(release)
     return ", ".join(
-        f"{name} {value:.5g}" for c in release.cases.values() for name, value in c.metrics.items()
+        f"{name} {figure(value)}"
+        for c in release.cases.values()
+        for name, value in c.metrics.items()
     )

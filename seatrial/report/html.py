@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from seatrial.domain.result import Result
 from seatrial.domain.status import WORST_FIRST
-from seatrial.domain.text import counted
+from seatrial.domain.text import counted, figure
 from seatrial.report import charts, wording
 from seatrial.report.changes import opening
 from seatrial.report.text import inert, sentence
@@ -40,4 +40,4 @@ def _as_text(value: object) -> object:
 
 
 def _number(value: float | None) -> str:
-    return "not finite" if value is None else f"{value:.4g}"
+    return "not finite" if value is None else figure(value, 4)
