@@ -1,7 +1,8 @@
 """Reads a job's logs in one pass, in bounded memory, and checks them."""
 
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from seatrial.domain.expect import Metric
@@ -16,6 +17,8 @@ from seatrial.evidence.placeholders import Placeholders
 from seatrial.evidence.results import CheckResults
 
 _KEPT_POINTS = 1000
+_KEPT_LINES, _KEPT_LENGTH = 10_000, 200  # of the log's end, in which split lines are looked for
+_TOOLKIT = "sagemaker-training-toolkit"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _CURSOR_MOVE = re.compile(r"(?:[\r\x08]|\x1b\[[\d;?]*[A-Za-z])+")
 _MID_WORD = re.compile(r"(?<=\w)\w")
@@ -59,6 +62,7 @@ class Logs:
     lines: int = 0
     first_matches: dict[str, str] = field(default_factory=dict)
     series: dict[str, Series] = field(default_factory=dict)
+    split: set[str] = field(default_factory=set)  # patterns that match only across lines
     excerpt: Excerpt = field(default_factory=Excerpt)
 
     @property
@@ -85,6 +89,7 @@ class Logs:
         metrics = {name: unescaped(metric.regex) for name, metric in expect.metrics.items()}
         self.series = {name: Series() for name in metrics}
         characters = 0
+        end: deque[str] = deque(maxlen=_KEPT_LINES)
         for line in map(unescaped, evidence.logs()):
             self.lines += 1
             characters += len(line)
@@ -96,6 +101,7 @@ class Logs:
             meter.check_time()
             drawn = _as_drawn(line)
             self.excerpt.add(drawn[-1])
+            end.append(drawn[-1][:_KEPT_LENGTH])
             self.host_fault = self.host_fault or fault_in_text("\n".join(drawn))
             as_written = [] if drawn == [line] else [line]
             for pattern, regex in list(unmatched.items()):
@@ -108,6 +114,22 @@ class Logs:
                 values = [*_values(regex, drawn, meter)] or _values(regex, as_written, meter)
                 for value in values:
                     self.series[name].add(value)
+        if any(_TOOLKIT in line for line in end):
+            unseen = [m.regex for n, m in expect.metrics.items() if self.series[n].last is None]
+            lines = [line for line in end if line]
+            self.split = {p for p in (*unmatched, *unseen) if _is_split(unescaped(p), lines, meter)}
+
+
+def _is_split(regex: str, lines: Sequence[str], meter: Meter) -> bool:
+    """Whether neighbouring lines match once they are joined, and only if a space joins them.
+
+    The toolkit logs each chunk that it reads as a line, and `print(a, b)` writes in pieces.
+    """
+    neighbours = (lines[at : at + count] for at in range(len(lines)) for count in (2, 3))
+    return any(
+        meter.search(regex, " ".join(each)) and not meter.search(regex, "\0".join(each))
+        for each in neighbours
+    )
 
 
 def _as_drawn(line: str) -> list[str]:
@@ -140,17 +162,21 @@ def check_logs(logs: Logs, placeholders: Placeholders, results: CheckResults) ->
         return
     for template in expect.logs:
         patterns = placeholders.patterns([template])
-        missing = [quoted(each) for each in patterns if each not in logs.first_matches]
+        missing = [each for each in patterns if each not in logs.first_matches]
         if missing and logs.missing:
             results.lacks_logs(logs.missing, template)
+        elif missing and logs.split.issuperset(missing):
+            results.split_line(template)
         elif missing:
-            detail = f"no log line matches {listed(missing, 2)}"
+            detail = f"no log line matches {listed([*map(quoted, missing)], 2)}"
             results.failed(f"logs: {template}", detail, symptom=True)
         else:
             results.passed(f"logs: {template}", logs.first_matches[patterns[0]])
     for name, metric in expect.metrics.items():
         if logs.missing and logs.series[name].last is None:
             results.lacks_logs(logs.missing, metric.regex)
+        elif metric.regex in logs.split:
+            results.split_line(metric.regex)
         else:
             _check_metric(name, metric, logs.series[name], results)
 

@@ -44,6 +44,12 @@ class CheckResults:
             "Either they did not reach CloudWatch Logs, or nothing was printed"
         )
 
+    def split_line(self, pattern: str) -> None:
+        self.unreadable.append(
+            f"{self.prefix}{quoted(pattern)} matches only across lines of the log. The toolkit may "
+            "have split what the script printed in pieces: print one string, and rerun"
+        )
+
     def note(self, text: str) -> None:
         self.notes[one_line(text)] = None
 

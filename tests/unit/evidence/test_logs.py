@@ -35,6 +35,22 @@ def test_logs(expect, logs, verdict):
 
 
 @pytest.mark.parametrize(
+    ("expect", "printed", "verdict"),
+    [
+        ({"logs": ["all-reduce ok"]}, ["all-reduce", "ok"], "inconclusive"),
+        ({"logs": ["^sum 3 ok$"]}, ["sum", "", "3", "ok"], "inconclusive"),
+        ({"metrics": {"speed": {"regex": r"speed (\S+)"}}}, ["speed", "610"], "inconclusive"),
+        ({"logs": ["rank 0.*ok"]}, ["rank 0 died", "rank 1 ok"], "failed"),
+        ({"logs": ["all-reduce ok", "done"]}, ["all-reduce", "ok"], "failed"),
+    ],
+)
+def test_a_print_that_the_toolkit_split_neither_blames_nor_passes(expect, printed, verdict):
+    logs = [*printed, "sagemaker-training-toolkit INFO     Reporting training SUCCESS"]
+    result = judged(expect, left(logs=logs))
+    assert (result.verdict, "print one string" in result.reason) == (verdict, verdict != "failed")
+
+
+@pytest.mark.parametrize(
     "bar",
     [
         "accuracy={}\raccuracy={}",
