@@ -57,7 +57,7 @@ def _load(group: str, **shared: str) -> dict[str, Specimen]:
     return {name: Specimen(name, group, **shared, **table) for name, table in tables.items()}
 
 
-_FOR_INVENTED = "invented/pytorch-training"
+_FOR_INVENTED = "pytorch"
 INVENTED = _load("invented", repository=_FOR_INVENTED)
 REPORTED = _load("reported")
 HEALTHY = _load("healthy")

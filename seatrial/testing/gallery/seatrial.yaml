@@ -1,9 +1,10 @@
 regions: [us-west-2]
+# These are AWS's names. Under any other, a tag's version would fail no image.
 repositories:
   # The invented defects are aimed at the cases that train, and at one case of MPI.
-  invented/pytorch-training:
+  pytorch:
     suites: [contract, torch, mpi/ranks]
-  whole/pytorch:
+  sagemaker-pytorch:
     suites: [health, contract, torch, mpi/ranks]
   pytorch-training: {}
   huggingface-pytorch-training: {}

@@ -18,7 +18,9 @@ pytestmark = pytest.mark.heavy
 
 
 def test_the_reference_image_passes(containers):
-    row = try_image(Specimen("whole", repository="whole/pytorch"), containers, project(), DEADLINE)
+    whole = Specimen("whole", repository="sagemaker-pytorch")
+
+    row = try_image(whole, containers, project(), DEADLINE)
 
     assert (row.seatrial, row.reason) == ("passed", "all 9 cases passed")
     assert row.distributions > 20

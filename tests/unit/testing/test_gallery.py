@@ -1,0 +1,16 @@
+"""CI builds few of the gallery's images, so this checks what all of them would be asked."""
+
+from seatrial.domain.image import ImageRecord
+from seatrial.planning.select import plan_for
+from seatrial.testing.gallery.images import GALLERY
+from seatrial.testing.gallery.trial import project
+
+
+def test_every_image_is_held_to_the_version_in_its_tag():
+    catalog = project().catalog
+    for specimen in GALLERY.values():
+        record = ImageRecord(repository=specimen.repository, digest=f"sha256:{'a' * 64}")
+        plan = plan_for(catalog, record, specimen.tag, cpu_stands_in=True)
+        assert plan.cases, specimen.name
+        assert plan.image.version == specimen.tag.partition("-")[0], specimen.name
+        assert not any(case.version_inferred for case in plan.cases), specimen.name
