@@ -31,9 +31,10 @@ test: setup
 	$(BIN)/pytest --numprocesses 4 -m "not heavy"
 
 # Whole offline runs and the 50 pushes need every core. The containers mostly wait, so the rest
-# runs beside them.
-ALONE := tests/e2e/training_scripts/test_offline_runs.py tests/e2e/test_many_pushes.py
-CONTAINERS := tests/contract/offline/hosts
+# runs beside them. With the wheel's test on their side, the two end at about the same time.
+CATALOG := tests/e2e/training_scripts/test_offline_runs.py
+ALONE := $(CATALOG) tests/e2e/test_many_pushes.py
+CONTAINERS := tests/contract/offline/hosts tests/e2e/cli/test_wheel.py
 SDKS := tests/e2e/pytest_plugin/test_sdks.py
 
 test-heavy: setup
@@ -50,7 +51,7 @@ test-sdks: setup
 	$(BIN)/pytest -m heavy $(SDKS)
 
 test-slow: setup
-	SEATRIAL_SLOW=1 $(BIN)/pytest --capture=no tests/infrastructure/test_limits.py tests/e2e/cli/test_selftest.py
+	SEATRIAL_SLOW=1 $(BIN)/pytest --capture=no $(CATALOG) tests/infrastructure/test_limits.py tests/e2e/cli/test_selftest.py
 
 lint: setup
 	$(BIN)/ruff check .

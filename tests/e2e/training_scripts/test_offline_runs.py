@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.on_request import ON_REQUEST
 from tests.unit.training_scripts.builders import (
     CHAINER,
     GPU,
@@ -57,7 +58,10 @@ def config(tmp_path_factory):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("image", SUITES)
+@pytest.mark.parametrize(
+    "image",
+    [pytest.param(image, marks=[] if image in (GPU, NEURON) else ON_REQUEST) for image in SUITES],
+)
 def test_all_that_a_cpu_can_run_passes_and_nothing_else_does(image, config):
     command = ["run", image, "--offline", "--json", "--config", config]
     ran = subprocess.run(
