@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from seatrial.domain.text import one_line
+from seatrial.evidence.log_lines import MPI_TAG
 from seatrial.evidence.signals import Death, Deaths
 
 _SAME_MOMENT = 2  # fewer ordinary lines than this lie between the errors of one failure
@@ -73,8 +74,6 @@ _FAILURE_REPORTED = re.compile(
     r"Reporting training FAILURE|closing signal SIG|failed \(exitcode|Primary job +terminated"
 )
 _TOOLKIT = re.compile(r"sagemaker\S+ +[A-Z]+ |^ExitCode ")
-# mpirun tags every write, so its tags turn up in the middle of lines.
-_MPI_TAG = re.compile(r"\[[\w,:-]+\]<std(out|err)>:")
 _TORCH_TAG = re.compile(r"^\[rank\d+\]: ?")  # PyTorch puts it before an uncaught exception
 _BARE_EXCEPTION = re.compile(r"[\w.]+(Error|Exception):?")
 _EXCEPTION_NAME = re.compile(r"([a-z_][\w.]*\.)?[A-Z]\w+(: |$)")
@@ -119,7 +118,7 @@ class Cause:
     def add(self, line: str, number: int) -> None:
         if self._is_echo(line):
             return
-        line = _MPI_TAG.sub("", line)
+        line = MPI_TAG.sub("", line)
         uncaught = bool(_TORCH_TAG.match(line))
         line = _TORCH_TAG.sub("", line)
         self._deaths.add(line, number)

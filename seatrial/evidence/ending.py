@@ -101,6 +101,8 @@ def check_marker(
         results.passed("marker", logs.first_matches[patterns[0]])
     elif logs.missing:
         results.lacks_logs(logs.missing, marker.log)
+    elif logs.split.issuperset(set(patterns) - logs.first_matches.keys()):
+        results.split_line(marker.log)
     elif files.knows(marker.file) and logs.complete:
         detail = (
             f"the script never reached its marker: there is no {marker.file}, "

@@ -1,8 +1,7 @@
 """Reads a job's logs in one pass, in bounded memory, and checks them."""
 
 import re
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from seatrial.domain.expect import Metric
@@ -13,14 +12,11 @@ from seatrial.domain.text import listed, one_line, quoted, unescaped
 from seatrial.evidence.conditions import out_of_bounds
 from seatrial.evidence.excerpt import Excerpt
 from seatrial.evidence.limits import MB, Meter, Unreadable
+from seatrial.evidence.log_lines import Tail, as_drawn, by_rank
 from seatrial.evidence.placeholders import Placeholders
 from seatrial.evidence.results import CheckResults
 
 _KEPT_POINTS = 1000
-_KEPT_LINES, _KEPT_LENGTH = 10_000, 200  # of the log's end, in which split lines are looked for
-_TOOLKIT = "sagemaker-training-toolkit"
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_CURSOR_MOVE = re.compile(r"(?:[\r\x08]|\x1b\[[\d;?]*[A-Za-z])+")
 _MID_WORD = re.compile(r"(?<=\w)\w")
 
 
@@ -29,15 +25,15 @@ class Series:
     """A metric's values. Past `_KEPT_POINTS`, ever fewer of them are kept."""
 
     last: float | None = None
+    last_line: int = 0
+    split: bool = False  # a later value matches only across lines
     _points: list[float] = field(default_factory=list)
     _seen: int = 0
     _stride: int = 1
 
-    def add(self, text: str | None) -> None:
-        try:
-            self.last = float(text or "")
-        except ValueError:
-            self.last = float("nan")
+    def add(self, text: str | None, line: int) -> None:
+        number = _number(text)
+        self.last, self.last_line = float("nan") if number is None else number, line
         if self._seen % self._stride == 0:
             self._points.append(self.last)
         self._seen += 1
@@ -81,27 +77,18 @@ class Logs:
         self.complete = not self.missing
 
     def _read(self, evidence: Evidence, placeholders: Placeholders, meter: Meter) -> None:
-        expect, limits = placeholders.case.expect, meter.limits
+        expect = placeholders.case.expect
         markers = [expect.marker.log] if expect.marker else []
         patterns = placeholders.patterns([*expect.logs, *expect.not_in_logs, *markers])
         # A pattern that was copied from CloudWatch has SageMaker's escapes in it too.
         unmatched = {pattern: unescaped(pattern) for pattern in patterns}
         metrics = {name: unescaped(metric.regex) for name, metric in expect.metrics.items()}
         self.series = {name: Series() for name in metrics}
-        characters = 0
-        end: deque[str] = deque(maxlen=_KEPT_LINES)
-        for line in map(unescaped, evidence.logs()):
-            self.lines += 1
-            characters += len(line)
-            if self.lines > limits.log_lines or characters > limits.log_characters:
-                raise Unreadable(
-                    f"they pass the limit of {limits.log_lines:,} lines "
-                    f"or {limits.log_characters / MB:g} MB"
-                )
-            meter.check_time()
-            drawn = _as_drawn(line)
+        tail = Tail()
+        for line in self._lines(evidence, meter):
+            drawn = as_drawn(line)
             self.excerpt.add(drawn[-1])
-            end.append(drawn[-1][:_KEPT_LENGTH])
+            tail.add(drawn[-1], self.lines)
             self.host_fault = self.host_fault or fault_in_text("\n".join(drawn))
             as_written = [] if drawn == [line] else [line]
             for pattern, regex in list(unmatched.items()):
@@ -113,28 +100,31 @@ class Logs:
             for name, regex in metrics.items():
                 values = [*_values(regex, drawn, meter)] or _values(regex, as_written, meter)
                 for value in values:
-                    self.series[name].add(value)
-        if any(_TOOLKIT in line for line in end):
-            unseen = [m.regex for n, m in expect.metrics.items() if self.series[n].last is None]
-            lines = [line for line in end if line]
-            self.split = {p for p in (*unmatched, *unseen) if _is_split(unescaped(p), lines, meter)}
+                    self.series[name].add(value, self.lines)
+        self.split = {p for p, regex in unmatched.items() if [*tail.split_matches(regex, meter)]}
+        for name, series in self.series.items():
+            later = tail.split_matches(metrics[name], meter, since=series.last_line)
+            series.split = any(_number(groups[0]) is not None for groups in later)
+
+    def _lines(self, evidence: Evidence, meter: Meter) -> Iterator[str]:
+        limits, characters = meter.limits, 0
+        for line in map(unescaped, evidence.logs()):
+            self.lines += 1
+            characters += len(line)
+            if self.lines > limits.log_lines or characters > limits.log_characters:
+                raise Unreadable(
+                    f"they pass the limit of {limits.log_lines:,} lines "
+                    f"or {limits.log_characters / MB:g} MB"
+                )
+            meter.check_time()
+            yield from by_rank(line)
 
 
-def _is_split(regex: str, lines: Sequence[str], meter: Meter) -> bool:
-    """Whether neighbouring lines match once they are joined, and only if a space joins them.
-
-    The toolkit logs each chunk that it reads as a line, and `print(a, b)` writes in pieces.
-    """
-    neighbours = (lines[at : at + count] for at in range(len(lines)) for count in (2, 3))
-    return any(
-        meter.search(regex, " ".join(each)) and not meter.search(regex, "\0".join(each))
-        for each in neighbours
-    )
-
-
-def _as_drawn(line: str) -> list[str]:
-    """The texts that a terminal would show for a line, in turn: a progress bar has many."""
-    return [text for text in _CURSOR_MOVE.split(_COLOUR.sub("", line)) if text.strip()] or [""]
+def _number(text: str | None) -> float | None:
+    try:
+        return float(text or "")
+    except ValueError:
+        return None
 
 
 def _values(regex: str, texts: list[str], meter: Meter) -> Iterator[str | None]:
@@ -156,6 +146,8 @@ def check_logs(logs: Logs, placeholders: Placeholders, results: CheckResults) ->
             results.failed(name, f"a log line matches {quoted(template)}: {found[0]}")
         elif logs.missing:
             results.lacks_logs(logs.missing, template)
+        elif logs.split.intersection(patterns):
+            results.split_line(template)
         elif logs.complete:
             results.passed(name, f"in none of {logs.lines:,} lines")
     if not (logs.complete or logs.missing):
@@ -175,7 +167,7 @@ def check_logs(logs: Logs, placeholders: Placeholders, results: CheckResults) ->
     for name, metric in expect.metrics.items():
         if logs.missing and logs.series[name].last is None:
             results.lacks_logs(logs.missing, metric.regex)
-        elif metric.regex in logs.split:
+        elif logs.series[name].split:
             results.split_line(metric.regex)
         else:
             _check_metric(name, metric, logs.series[name], results)

@@ -75,7 +75,8 @@ def test_a_cause_on_the_first_host_is_kept_with_its_traceback():
     logs = ["Traceback", error, *(f"line {n}" for n in range(100))]
     assessment = judged({}, left(logs=logs, job=FAILED))
     assert assessment.reason == "the job failed: KeyError: 'rank'"
-    assert assessment.log_tail == ("Traceback", error, "… 71 lines …", *logs[-29:])
+    shown = f"{tag}KeyError: 'rank'"
+    assert assessment.log_tail == ("Traceback", shown, "… 71 lines …", *logs[-29:])
 
 
 @pytest.mark.parametrize(("files", "suspected"), [({}, True), ({"output/0": b""}, False)])

@@ -7,6 +7,9 @@ import pytest
 from tests.unit.evidence.builders import FAILED, failures, judged, left
 
 ACCURACY = {"metrics": {"accuracy": {"regex": r"accuracy=(\S+)", "min": 0.9, "max": 1}}}
+SPEED = {"metrics": {"speed": {"regex": r"speed (\S+)", "min": 900}}}
+NO_SOCKET = {"not_in_logs": ["Using network Socket"]}
+RANK_0, RANK_1 = "[1,mpirank:0,algo-1]<stdout>:", "[1,1]<stdout>:"
 
 
 @pytest.mark.parametrize(
@@ -42,12 +45,61 @@ def test_logs(expect, logs, verdict):
         ({"metrics": {"speed": {"regex": r"speed (\S+)"}}}, ["speed", "610"], "inconclusive"),
         ({"logs": ["rank 0.*ok"]}, ["rank 0 died", "rank 1 ok"], "failed"),
         ({"logs": ["all-reduce ok", "done"]}, ["all-reduce", "ok"], "failed"),
+        (SPEED, ["speed 1000", "speed", "610"], "inconclusive"),
+        (SPEED, ["speed 610", "speed", "1000"], "inconclusive"),
+        (SPEED, ["speed 1000", "speed", "nan"], "inconclusive"),
+        (SPEED, ["speed 1000\rspeed", "610"], "inconclusive"),
+        (SPEED, [f"{RANK_0}speed 1000", f"{RANK_0}speed", f"{RANK_0} 610"], "inconclusive"),
+        (SPEED, ["speed", "610", "speed 1000"], "passed"),
+        (SPEED, ["speed 1000", "plotting speed", "done"], "passed"),
+        (NO_SOCKET, ["Using network", "Socket"], "inconclusive"),
+        (NO_SOCKET, ["Using network", "Socket", "Using network Socket"], "failed"),
+        (NO_SOCKET, ["Using network EFA", "Socket"], "passed"),
     ],
 )
 def test_a_print_that_the_toolkit_split_neither_blames_nor_passes(expect, printed, verdict):
     logs = [*printed, "sagemaker-training-toolkit INFO     Reporting training SUCCESS"]
     result = judged(expect, left(logs=logs))
-    assert (result.verdict, "print one string" in result.reason) == (verdict, verdict != "failed")
+    assert result.verdict == verdict
+    assert ("print one string" in result.reason) == (verdict == "inconclusive")
+
+
+def test_a_marker_that_the_toolkit_split_blames_nobody():
+    expect = {"status": "failed", "marker": {"file": "output/about-to", "log": "about to fail"}}
+    logs = ["about to", "fail", "sagemaker-training-toolkit ERROR    Reporting training FAILURE"]
+    result = judged(expect, left(job=FAILED, logs=logs))
+    assert (result.verdict, "print one string" in result.reason) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{0}speed {speed}{0}",
+        "{0}speed {speed}{1}step 7",
+        "{1}step 7{0}speed {speed}{1}",
+        "{0}speed{0} {0}{speed}",
+        "{0}speed{1}step{0} {speed}{1} 7",
+        "{0}#015speed 1{0}#015speed {0}{speed}",
+    ],
+)
+@pytest.mark.parametrize(("speed", "verdict"), [(1000, "passed"), (610, "failed")])
+def test_mpi_tags_inside_a_line_are_not_part_of_a_value(line, speed, verdict):
+    logs = [f"{RANK_0}speed 950", line.format(RANK_0, RANK_1, speed=speed)]
+    result = judged(SPEED, left(logs=logs))
+    assert (result.verdict, result.metrics) == (verdict, {"speed": speed})
+
+
+@pytest.mark.parametrize(
+    ("expect", "verdict"),
+    [
+        (NO_SOCKET, "failed"),
+        ({"logs": ["network Socket$", r"^\[1,1\]<stdout>:step 7"]}, "passed"),
+        ({"logs": ["network.*step"]}, "failed"),
+    ],
+)
+def test_ranks_that_share_a_line_are_read_apart(expect, verdict):
+    logs = [f"{RANK_0}Using network{RANK_1}step 7{RANK_0} Socket"]
+    assert judged(expect, left(logs=logs)).verdict == verdict
 
 
 @pytest.mark.parametrize(
