@@ -26,7 +26,7 @@ from tests.simulator.simulator import Simulator
 
 _PROMOTED_TAG = "stable"
 _PRODUCTION = Place(repository="trainer", region=REGIONS[0], account="210987654321")
-_A_CENT = 0.01
+_ROUNDING = 100  # millionths of a dollar
 _LONGEST_STEP = 60
 
 
@@ -223,15 +223,18 @@ class Audit:
         for job in sim.sagemaker.jobs():
             case = sim.store.get(CaseRun, run_of(job), case_of(job))
             price = case.definition.on(job.instance_type).hourly_price if case else 0
-            # SageMaker bills whole seconds.
-            cost = round(math.ceil(round(job.billed_seconds, 3)) * price / 3600 * 1e6)
+            if job.started_at is None:
+                continue
+            # SageMaker bills whole seconds, and at least one.
+            seconds = max(math.ceil(round(job.billed_seconds, 3)), 1)
+            cost = round(seconds * price / 3600 * 1e6)
             billed[run_of(job)] += cost
             end = job.ended_at or sim.clock.now()
-            after_midnight = min(end % 86400 / job.billed_seconds, 1) if cost else 0
+            after_midnight = min(end % 86400 / seconds, 1)
             by_day[day_counter(end)] += round(cost * after_midnight)
             by_day[day_counter(end - 86400)] += round(cost * (1 - after_midnight))
         for day, amount in by_day.items():
-            if abs(sim.store.balance(day).spent - amount) > 5 * _A_CENT * 1e6:
+            if abs(sim.store.balance(day).spent - amount) > _ROUNDING:
                 yield f"wrong cost: ${amount / 1e6:.2f} was billed on {day}"
             if amount > config.daily_budget * 1e6:
                 yield f"over budget: ${amount / 1e6:.2f} on {day}"
@@ -239,7 +242,7 @@ class Audit:
             if amount > config.budget * 1e6:
                 yield f"over budget: ${amount / 1e6:.2f} in run {run_id}"
             stated = sim.store.balance(f"run#{run_id}").spent
-            if abs(stated - amount) > 5 * _A_CENT * 1e6:
+            if abs(stated - amount) > _ROUNDING:
                 yield f"wrong cost: run {run_id} states ${stated / 1e6:.2f} of ${amount / 1e6:.2f}"
         for counter, balance in sim.store.counters.items():
             if balance.reserved:
