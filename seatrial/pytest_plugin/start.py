@@ -14,7 +14,8 @@ from seatrial.aws.account import Account
 from seatrial.cli.gate import connect
 from seatrial.cli.images import parse_image
 from seatrial.cli.options import CONFIG_VARIABLE, DEFAULT_CONFIG
-from seatrial.config.gate import MAX_CAPACITY_WAIT, require_session
+from seatrial.config.gate import MAX_CAPACITY_WAIT
+from seatrial.config.rule import require_session
 from seatrial.config.suite import MAX_TIMEOUT, StandInEntry
 from seatrial.model.errors import UsageError
 from seatrial.model.fields import parse_duration

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from seatrial.pytest_plugin.translation import debugger
 from seatrial.pytest_plugin.translation.settings import LEFT_OUT, left_out
 
 # SDK v2 asks for Debugger's hook and the profiler by itself.
@@ -28,10 +29,13 @@ _UNASKED = (
 )
 
 
-def as_it_ran(description: Mapping[str, Any], image: str | None) -> dict[str, Any]:
+def as_it_ran(
+    description: Mapping[str, Any], request: Mapping[str, Any], image: str | None
+) -> dict[str, Any]:
     """The description without what the gate leaves out. `image` replaced the test's own."""
-    shown = {name: value for name, value in description.items() if name not in _NEVER_SHOWN}
-    if "ProfilerConfig" in shown:
+    kept = debugger.carried(request)
+    shown = {k: v for k, v in description.items() if k in kept or k not in _NEVER_SHOWN}
+    if "ProfilerConfig" in shown and "ProfilerConfig" not in kept:
         shown |= {"ProfilerConfig": {"DisableProfiler": True}, "ProfilingStatus": "Disabled"}
     resources = shown["ResourceConfig"] = dict(shown["ResourceConfig"])
     resources.pop("KeepAlivePeriodInSeconds", None)
@@ -44,6 +48,7 @@ def as_it_ran(description: Mapping[str, Any], image: str | None) -> dict[str, An
 
 def difference_behind(request: Mapping[str, Any], failure: str) -> str:
     """What may have failed a test whose job completed. `failure` is its error and its lines."""
+    request = debugger.uncarried(request)
     named = (
         why for field, words, why in _UNASKED if field in request and re.search(words, failure)
     )

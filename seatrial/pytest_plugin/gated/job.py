@@ -17,6 +17,7 @@ from seatrial.report.wording import route
 # What the real job says of how it went. The rest of a description comes from the request.
 _REAL_FIELDS = (
     "BillableTimeInSeconds",
+    "DebugRuleEvaluationStatuses",
     "FinalMetricDataList",
     "LastModifiedTime",
     "RoleArn",

@@ -9,8 +9,11 @@ from seatrial.model.text import bucket_and_key
 from seatrial.offline.sagemaker.job import TrainingJob
 from seatrial.offline.variables import ACCOUNT
 from seatrial.pytest_plugin.offline.account import create_bucket
+from seatrial.pytest_plugin.translation import debugger
 from seatrial.pytest_plugin.translation.inputs import FILE
 from seatrial.pytest_plugin.translation.settings import MODEL_DIR
+
+_DEBUGGER_FOLDERS = {"DebugHookConfig": "debug-output", "ProfilerConfig": "profiler-output"}
 
 
 def copy_outputs(
@@ -27,6 +30,11 @@ def copy_outputs(
     pairs = list(zip(_folders(description), _folders(asked.request), strict=False))
     if model_dir:
         pairs.append((f"{[*_folders(description)][-1]}{MODEL_DIR}/", f"{model_dir}/"))
+    for field, written in _DEBUGGER_FOLDERS.items():
+        if field in debugger.carried(asked.request):
+            pairs.append(
+                (_under(description, field, written), _under(asked.request, field, written))
+            )
     for origin, target in pairs:
         (source, prefix), (bucket, folder) = bucket_and_key(origin), bucket_and_key(target)
         if target.startswith(FILE):
@@ -52,6 +60,10 @@ def _download(s3: Any, bucket: str, prefix: str, folder: Path) -> None:
 
 
 def _folders(job: Mapping[str, Any]) -> Iterator[str]:
-    yield f"{job['OutputDataConfig']['S3OutputPath'].rstrip('/')}/{job['TrainingJobName']}/output/"
+    yield _under(job, "OutputDataConfig", "output")
     if checkpoints := job.get("CheckpointConfig"):
         yield f"{checkpoints['S3Uri'].rstrip('/')}/"
+
+
+def _under(job: Mapping[str, Any], field: str, folder: str) -> str:
+    return f"{job[field]['S3OutputPath'].rstrip('/')}/{job['TrainingJobName']}/{folder}/"

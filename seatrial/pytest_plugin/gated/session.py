@@ -26,6 +26,7 @@ from seatrial.pytest_plugin.images import ImageChoice, image_in
 from seatrial.pytest_plugin.offline.answers import Answers
 from seatrial.pytest_plugin.service import Service
 from seatrial.pytest_plugin.tracking import Tracker, set_apart
+from seatrial.pytest_plugin.translation import debugger
 from seatrial.pytest_plugin.translation.inputs import NotCarried, TooLarge, read_prefix
 from seatrial.pytest_plugin.translation.protections import confined_to
 from seatrial.pytest_plugin.translation.translator import Translation, Translator
@@ -101,7 +102,7 @@ class GatedSession(Tracker[GatedJob]):
 
     def shown(self, job: TrainingJob, description: dict[str, Any]) -> dict[str, Any]:
         gated = self._jobs[job]
-        return as_it_ran(description, gated.replaced_by) | gated.real_fields
+        return as_it_ran(description, job.request, gated.replaced_by) | gated.real_fields
 
     def log_of(self, job: TrainingJob) -> list[tuple[str, str]]:
         gated = self._jobs[job]
@@ -262,6 +263,8 @@ def _differences(
         if job.seen.status != "Completed" or not (job.run and job.run.result):
             continue
         yield difference_behind(job.seen.request, failure)
+        if debugger.carried(job.seen.request) and job.run.result.ran_on is not RanOn.AWS:
+            yield "offline, Debugger's rules are not evaluated, since they are closed code"
         is_renamed = HOST_SUFFIX in job.seen.request.get("Environment", {})
         if is_renamed and job.run.result.ran_on is RanOn.AWS and "algo-" in error.exconly():
             yield "on AWS hosts are named as algo-1, without the suffix of local mode"

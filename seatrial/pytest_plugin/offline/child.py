@@ -10,8 +10,9 @@ from tempfile import TemporaryDirectory
 
 from seatrial.cli.messages import say_step
 from seatrial.config.catalog import Catalog
-from seatrial.config.gate import Config, Rule
+from seatrial.config.gate import Config
 from seatrial.config.loading import load_config
+from seatrial.config.rule import Rule
 from seatrial.model.errors import UsageError
 from seatrial.model.image import ImageRef
 from seatrial.offline.emulator.process import Emulator

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+from seatrial.pytest_plugin.translation import debugger
 from seatrial.pytest_plugin.translation.inputs import NotCarried
 from seatrial.workflow.protocol import Protection
 
 
 def confined_to(request: Mapping[str, Any], region: str, home: Protection | None) -> str | None:
-    """The one region in which the job may run, if it has a VPC or a key. Raises `NotCarried`.
+    """The one region in which the job may run, if any. Raises `NotCarried`.
 
-    Scripts and data pass through the bucket at home, so no other region can keep them in.
+    Debugger's rules name an image of that region. With a VPC or a key it must be home, since
+    scripts and data pass through the bucket there.
     """
     if request.get("EnableManagedSpotTraining"):
         raise NotCarried("it asks for spot training, which the gate does not use")
@@ -20,7 +22,7 @@ def confined_to(request: Mapping[str, Any], region: str, home: Protection | None
         request.get("ResourceConfig", {}).get("VolumeKmsKeyId"),
     } - {None, ""}
     if not (vpc or keys):
-        return None
+        return region if debugger.carried(request) else None
     own = home if home and home.region == region else Protection(region=region)
     lacks = [f"the KMS key {key}" for key in sorted(keys) if not _is_key(key, own.kms_key)]
     subnets, groups = vpc.get("Subnets", ()), vpc.get("SecurityGroupIds", ())

@@ -17,7 +17,7 @@ from seatrial.offline.hosts.job import HOST_SUFFIX
 from seatrial.planning.packages import Archives
 from seatrial.planning.project import LoadedSuite, load_suite
 from seatrial.pytest_plugin.call_site import CallSite
-from seatrial.pytest_plugin.translation import scripts, settings
+from seatrial.pytest_plugin.translation import debugger, scripts, settings
 from seatrial.pytest_plugin.translation.inputs import (
     FILE,
     Folders,
@@ -90,7 +90,10 @@ class _Job:
         self._translator = translator
         self._request = request
         self._s3 = s3
-        self._notes = list(settings.left_out(request))
+        self._debugs = not translator.readable and bool(debugger.carried(request))
+        self._notes = list(
+            settings.left_out(debugger.uncarried(request) if self._debugs else request)
+        )
         self._folders: list[str] = []
         self._absent: list[str] = []
         self._large: list[str] = []
@@ -116,6 +119,9 @@ class _Job:
             except UsageError as error:
                 refusal = re.sub(r"^.*?\.yaml:\d+: ", "", str(error), flags=re.MULTILINE)
                 continue
+            if self._debugs:
+                assert region
+                suite = debugger.with_debugger(suite, self._request, region)
             warnings = suite.suite.candidates[0].warnings
             notes = [each.removeprefix(f"{_SUITE}/{case_id}").lstrip(": ") for each in warnings]
             return Translation(

@@ -93,6 +93,7 @@ def requests(shared_gate, tmp_path_factory):
         ("test_two_images", "error", "cannot stand for two images"),
         ("test_describes_what_ran", "passed", ""),
         ("test_asserts_on_what_was_left_out", "error", "the job runs without retries"),
+        ("test_debugs", "error", "closed code. The test failed with AssertionError: assert 'Stop"),
         ("test_protected[vpc]", "error", "the VPC of subnet-1, sg-1"),
         ("test_protected[key]", "error", "the KMS key arn:"),
         ("test_protected[spot]", "error", "spot training"),
@@ -130,6 +131,7 @@ def test_a_session_gates_the_release(shared_gate, examples):
     (examples / "suite").mkdir()
     (examples / "suite/test_one.py").write_text(SUITE)
     (examples / "suite/test_two.py").write_text("def test_more(): assert True")
+    (examples / "test_stop.py").write_text("def test_stop(): raise KeyboardInterrupt")
 
     def record(*arguments, name="integration"):
         return run_pytest(examples, *arguments, *OURS, "--seatrial-record", name, sdk="v2")
@@ -149,6 +151,8 @@ def test_a_session_gates_the_release(shared_gate, examples):
             session = record(*arguments)
             assert (session.code, why in session.output) == (3, True), session.output
             assert "error" in [outcome for outcome, _ in session.tests.values()]
+        stopped = record("suite", "test_stop.py")
+        assert "Nothing was recorded for integration: the session was interrupted" in stopped.output
         kinds, digest = blockers()
         assert kinds == ["not-recorded"]
 

@@ -11,6 +11,7 @@ from seatrial.config.suite import StandInEntry
 from seatrial.planning.packages import Archives
 from seatrial.pytest_plugin.call_site import CallSite, call_site
 from seatrial.pytest_plugin.translation.inputs import NotCarried
+from seatrial.pytest_plugin.translation.protections import confined_to
 from seatrial.pytest_plugin.translation.translator import Translator
 from tests.unit.planning.builders import plan_of, requests_in, write_project
 
@@ -39,7 +40,7 @@ def channel(uri, kind="S3Prefix"):
     return {"InputDataConfig": [{"ChannelName": "train", "DataSource": source}]}
 
 
-def map_errors(folder, values=(), objects=(), site=None, **fields):
+def translated(folder, values=(), objects=(), site=None, region=None, **fields):
     script = {
         "sagemaker_program": "train.py",
         "sagemaker_submit_directory": "s3://ours/job/sourcedir.tar.gz",
@@ -51,8 +52,8 @@ def map_errors(folder, values=(), objects=(), site=None, **fields):
         "StoppingCondition": {"MaxRuntimeInSeconds": 86400},
         **fields,
     }
-    translator = Translator(folder, 3600, StandInEntry(), readable=True)
-    return translator.translate(request, Bucket(dict(objects)), "one", site or CallSite())
+    translator = Translator(folder, 3600, StandInEntry(), readable=not region)
+    return translator.translate(request, Bucket(dict(objects)), "one", site or CallSite(), region)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def map_errors(folder, values=(), objects=(), site=None, **fields):
     ],
 )
 def test_every_hyperparameter_is_sent_as_the_test_sent_it(tmp_path, values, launcher):
-    translation = map_errors(tmp_path, values)
+    translation = translated(tmp_path, values)
     assert translation.entry.get("launcher") == launcher
     plan = plan_of(write_project(tmp_path), suite=translation.suite.suite)
     [sent] = map(job_arguments, requests_in(plan))
@@ -78,16 +79,16 @@ def test_every_hyperparameter_is_sent_as_the_test_sent_it(tmp_path, values, laun
 
 def test_uploaded_data_becomes_a_folder_and_other_data_keeps_its_uri(tmp_path):
     objects = {"data/a/b.csv": b"1"}
-    assert map_errors(tmp_path, (), objects, **channel("s3://ours/data")).entry["channels"] == {
+    assert translated(tmp_path, (), objects, **channel("s3://ours/data")).entry["channels"] == {
         "train": "./data/train"
     }
     assert (tmp_path / "data/train/a/b.csv").read_text() == "1"
-    elsewhere = map_errors(tmp_path, **channel("s3://theirs/sets"))
+    elsewhere = translated(tmp_path, **channel("s3://theirs/sets"))
     assert elsewhere.entry["channels"]["train"] == elsewhere.absent_data[0] == "s3://theirs/sets"
 
 
 def test_what_is_changed_or_left_out_is_said(tmp_path):
-    translation = map_errors(
+    translation = translated(
         tmp_path, {"model_dir": "s3://ours/m"}, RetryStrategy={"MaximumRetryAttempts": 2}
     )
     assert translation.entry["hyperparameters"] == {"model_dir": "/opt/ml/checkpoints/model_dir"}
@@ -96,7 +97,7 @@ def test_what_is_changed_or_left_out_is_said(tmp_path):
 
 
 def test_a_planned_failure_must_show_the_scripts_own_words(tmp_path):
-    expect = map_errors(tmp_path, site=CallSite(expects_failure=True)).entry["expect"]
+    expect = translated(tmp_path, site=CallSite(expects_failure=True)).entry["expect"]
     assert (expect["status"], expect["logs"]) == ("failed", [r"fails \(on purpose\)"])
 
 
@@ -112,7 +113,7 @@ def test_a_planned_failure_must_show_the_scripts_own_words(tmp_path):
 )
 def test_a_job_that_cannot_be_a_case_says_why(tmp_path, fields, objects, reason):
     with pytest.raises(NotCarried, match=reason):
-        map_errors(tmp_path, (), objects, **fields)
+        translated(tmp_path, (), objects, **fields)
 
 
 def test_the_call_site_tells_a_planned_failure_from_a_later_one():
@@ -132,3 +133,38 @@ def test_the_call_site_tells_a_planned_failure_from_a_later_one():
         (True, None),
     ]
     assert len(sites[0].assertions) == 2
+
+
+RULE = {
+    "RuleConfigurationName": "AllZero",
+    "RuleEvaluatorImage": "895741380848.dkr.ecr.us-west-2.amazonaws.com/sagemaker-debugger-rules",
+    "RuleParameters": {"rule_to_invoke": "AllZero"},
+}
+COLLECTIONS = [{"CollectionName": "gradients"}]
+DEBUGGED = {
+    "DebugRuleConfigurations": [RULE],
+    "DebugHookConfig": {"S3OutputPath": "s3://ours/t", "CollectionConfigurations": COLLECTIONS},
+    "ProfilerConfig": {"S3OutputPath": "s3://ours/p"},
+}
+
+
+def test_debuggers_built_in_rules_run_in_the_region_of_their_image(tmp_path):
+    region = confined_to(DEBUGGED, "us-west-2", None)
+    translation = translated(tmp_path, region=region, **DEBUGGED)
+    plan = plan_of(write_project(tmp_path), suite=translation.suite.suite)
+    [sent] = map(job_arguments, requests_in(plan))
+    assert (translation.entry["regions"], translation.notes) == (["us-west-2"], ())
+    assert sent["DebugRuleConfigurations"] == [RULE]
+    assert sent["DebugHookConfig"]["CollectionConfigurations"] == COLLECTIONS
+    assert sent["ProfilerConfig"]["ProfilingIntervalInMilliseconds"] == 500
+    assert "s3://ours" not in str([sent["DebugHookConfig"], sent["ProfilerConfig"]])
+
+
+@pytest.mark.parametrize(
+    ("region", "rule"), [("us-west-2", RULE | {"InstanceType": "ml.t3.medium"}), (None, RULE)]
+)
+def test_a_rule_with_its_own_instance_and_any_rule_in_an_export_is_left_out(tmp_path, region, rule):
+    fields = DEBUGGED | {"DebugRuleConfigurations": [rule]}
+    translation = translated(tmp_path, region=region, **fields)
+    assert translation.suite.suite.candidates[0].case.debugger is None
+    assert "without Debugger's rules" in translation.notes[0]

@@ -14,6 +14,11 @@ PROTECTED = {
     "key": {"OutputDataConfig": OUTPUT | {"KmsKeyId": KEY}},
     "spot": {"EnableManagedSpotTraining": True},
 }
+RULES = "895741380848.dkr.ecr.us-west-2.amazonaws.com/sagemaker-debugger-rules:latest"
+DEBUGGED = {
+    "DebugRuleConfigurations": [{"RuleConfigurationName": "AllZero", "RuleEvaluatorImage": RULES}],
+    "DebugHookConfig": {"S3OutputPath": "s3://our-results/tensors"},
+}
 
 
 def channel(uri):
@@ -40,6 +45,13 @@ def test_describes_what_ran(start, wait):
 def test_asserts_on_what_was_left_out(start, wait):
     retries = {"MaximumRetryAttempts": 2}
     assert wait(start(fields={"RetryStrategy": retries}))["RetryStrategy"] == retries
+
+
+def test_debugs(start, wait):
+    described = wait(start(fields=DEBUGGED))
+    assert described["DebugRuleConfigurations"][0]["RuleConfigurationName"] == "AllZero"
+    assert described["DebugHookConfig"] == DEBUGGED["DebugHookConfig"]
+    assert described["DebugRuleEvaluationStatuses"][0]["RuleEvaluationStatus"] == "NoIssuesFound"
 
 
 @pytest.mark.parametrize("name", PROTECTED)
