@@ -16,6 +16,8 @@ from seatrial.offline.environments.training import (
 from tests.e2e.pytest_plugin.builders import SDKS, beside
 
 _ANSWERS = Path(__file__).with_name("answers.yaml")
+# The library of AWS's XGBoost image is on no index, so it is built from a checkout.
+XGBOOST_LIBRARY, XGBOOST_COMMIT = "sagemaker-xgboost-container", "cb8df91"
 _ECR = "111122223333.dkr.ecr.us-west-2.amazonaws.com"
 _HELPERS = ("retrying==1.4.2", "tenacity==9.1.2", "invoke==2.2.0", "gitpython==3.1.45")
 _HELPERS += ("toml==0.10.2", "fabric==3.2.2", "pytest-rerunfailures==16.1")
@@ -49,6 +51,7 @@ class PublicFile:
     variables: Mapping[str, str] = field(default_factory=dict)
     packages: tuple[str, ...] = ()  # to add to its stand-in
     made_up_mnist: str | None = None  # the folder that gets it, within a copy of the checkout
+    proof: str = ""  # what the output of each test that passes must hold, if tests hide failures
 
     @property
     def checkout(self) -> str:
@@ -74,6 +77,9 @@ FILES = (
             "--instance-type=ml.trn1.2xlarge",
         ),
         {"PYTHONPATH": ".:src"},
+        # Its script downloads nothing if the data is there.
+        made_up_mnist="test/sagemaker_tests/pytorch/training/resources/neuron/mlp/MNIST_DATA_train/0",
+        proof=r"Final loss is -?\d|\bPASS\b",
     ),
     # Each of its three tests is of another image.
     *(
@@ -123,6 +129,7 @@ FILES = (
         "sagemaker-xgboost:3.0-5",
         (XGBOOST,),
         ("--seatrial-replace=sagemaker-xgboost",),
+        packages=(XGBOOST_LIBRARY,),
     ),
     PublicFile(
         "mnist",
