@@ -5,9 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from seatrial.cli.selftest.checks import IN_EACH_REGION, Site, cause_of
+from seatrial.cli.selftest.checks import AT_HOME, IN_EACH_REGION, Site, Unchecked, cause_of
 from seatrial.cli.selftest.jobs import PLANNED_FAILURE, Jobs
 from seatrial.config.gate import Config
+from seatrial.model.attempt import Outcome
 from seatrial.report.findings import Finding, SelftestReport, State, exit_code, print_findings
 from seatrial.report.lines import as_json, console
 
@@ -98,3 +99,37 @@ def test_a_key_and_a_vpc_are_checked_where_they_are_configured(key, subnets):
 )
 def test_a_cause_is_told_from_awss_words(reason, cause):
     assert cause_of(reason, "gate", "us-west-2")[0] == cause
+
+
+@pytest.mark.parametrize(
+    ("sent_a_list", "picked", "outcome", "seen"),
+    [
+        (True, "ml.m5.large", Outcome.COMPLETED, (True, "it picked ml.m5.large")),
+        (True, None, Outcome.COMPLETED, (False, "it did not name its pick")),
+        (
+            False,
+            None,
+            Outcome.QUOTA_TOO_SMALL,
+            (True, "it refused the list, and the gate went on without: no quota"),
+        ),
+        (False, None, Outcome.COMPLETED, None),
+    ],
+)
+def test_the_list_of_types_is_reported_as_picked_refused_or_never_sent(
+    sent_a_list, picked, outcome, seen
+):
+    resources = {"InstancePreferences": []} if sent_a_list else {}
+    site = SimpleNamespace(
+        case=lambda _: SimpleNamespace(
+            attempts=[SimpleNamespace(outcome=outcome, detail="no quota")]
+        ),
+        job=lambda _: SimpleNamespace(
+            description={"ResourceConfig": resources}, instance_type=picked
+        ),
+    )
+    [check] = [each for each in AT_HOME if each.name == "type list"]
+    if seen:
+        assert check.observe(site) == seen
+    else:
+        with pytest.raises(Unchecked, match="no list was sent"):
+            check.observe(site)
