@@ -5,7 +5,7 @@ import time
 from base64 import b64encode
 
 from seatrial.aws import attestations
-from seatrial.aws.manifests import blobs, is_index
+from seatrial.aws.manifests import blobs, candidates, is_index
 from seatrial.aws.release_access import refusals
 from seatrial.aws.releases import EcrReleases
 from seatrial.model.delivery import Place
@@ -49,9 +49,8 @@ def _copy_config(releases: EcrReleases, repository: str, digest: str, place: Pla
     copier = releases.copier(home, place, time.time() + 60)
     manifest = json.loads(copier.source.require(digest)["imageManifest"])
     if is_index(manifest):
-        manifest = json.loads(
-            copier.source.require(manifest["manifests"][0]["digest"])["imageManifest"]
-        )
+        child = next(iter(candidates(manifest)))
+        manifest = json.loads(copier.source.require(child)["imageManifest"])
     layer, size = next(iter(blobs(manifest).items()))
     if not copier.copy_layer(layer, size) or copier.target.missing([layer]):
         raise TransientError(f"the layer {layer} did not arrive")

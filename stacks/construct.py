@@ -14,8 +14,9 @@ from constructs import Construct
 from pydantic_core import to_jsonable_python
 
 from seatrial.aws.names import EVENT_SOURCE, RUN_ENDED, TAG_PROMOTED, Metric
-from seatrial.config.gate import LogRetention, RegionConfig, Rule
+from seatrial.config.gate import LogRetention, RegionConfig
 from seatrial.config.loading import parse_config, read_config
+from seatrial.config.rule import Rule
 from seatrial.config.yaml_file import Document
 from seatrial.model.errors import UsageError
 from seatrial.planning.project import load_project

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from constructs import Construct
 
-from seatrial.config.gate import RegionConfig, Rule, Traits
+from seatrial.config.gate import RegionConfig
+from seatrial.config.rule import Rule, Traits
 from seatrial.planning.project import load_project
 
 from .construct import Gate, GateProps

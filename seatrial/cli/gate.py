@@ -6,7 +6,6 @@ import shlex
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from seatrial.aws.errors import map_errors
 from seatrial.aws.evidence import JobLog
 from seatrial.aws.names import Names
 from seatrial.cli.images import NamedImage, parse_image
-from seatrial.cli.messages import say, warn
+from seatrial.cli.messages import warn
 from seatrial.cli.options import CONFIG_VARIABLE, DEFAULT_CONFIG
 from seatrial.config.loading import load_config
 from seatrial.model.case import Package
@@ -24,7 +23,6 @@ from seatrial.model.errors import AwsError, TransientError, UsageError
 from seatrial.model.image import ImageRef
 from seatrial.model.result import Result
 from seatrial.model.verdict import Verdict
-from seatrial.planning.project import LoadedSuite
 from seatrial.report.wording import grounds
 from seatrial.store.dynamodb import DynamoStore
 from seatrial.store.results import find_run, latest_run, read_result
@@ -196,40 +194,3 @@ def _explaining_absence(names: Names, home: str) -> Iterator[None]:
 def config_flags(config: Path) -> tuple[str, ...]:
     implied = Path(os.environ.get(CONFIG_VARIABLE) or DEFAULT_CONFIG)
     return () if config == implied else ("--config", str(config))
-
-
-@dataclass(frozen=True)
-class Request:
-    image: NamedImage
-    only: tuple[str, ...]
-    suite: LoadedSuite | None
-    capacity_wait: float | None
-    fresh: bool = False
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether it asks for just the run that a push would start."""
-        return not (self.only or self.suite or self.capacity_wait) and bool(self.image.ref.tag)
-
-
-def start(gate: GateClient, request: Request, local_catalog: str | None = None) -> str:
-    """Returns the run's id. `local_catalog` is the fingerprint of the local rules and suites."""
-    ref = gate.own(request.image)
-    suite = request.suite.suite if request.suite else None
-    if request.suite:
-        gate.publish(request.suite.suite.packages, request.suite.archives)
-    command = Start(
-        image=ref,
-        only=request.only,
-        suite=suite,
-        capacity_wait=request.capacity_wait,
-        fresh=request.fresh,
-    )
-    reply = gate.send(command)
-    if local_catalog not in (None, reply.catalog) and not suite:
-        warn(
-            "the local rules or suites differ from the deployed ones, which this run uses. "
-            "Deploy them with `cdk deploy --all`, or try one suite with --suite FILE."
-        )
-    say(f"{'Joined' if reply.joined else 'Started'} run {reply.run_id} of {request.image}")
-    return str(reply.run_id)

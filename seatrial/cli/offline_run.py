@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from seatrial.cli.gate import GateClient, Request, config_flags, connect, start
+from seatrial.cli.gate import GateClient, config_flags, connect
 from seatrial.cli.images import NamedImage, local_plan, unseen_record
 from seatrial.cli.messages import say_step, warn
+from seatrial.cli.request import Request, start
 from seatrial.model.result import Result
 from seatrial.model.verdict import Verdict
 from seatrial.offline.hosts.choice import chosen_hosts

@@ -104,9 +104,10 @@ def run(
         it_may_have_started,
         require_writable,
     )
-    from seatrial.cli.gate import Request, connect, start
+    from seatrial.cli.gate import connect
     from seatrial.cli.images import parse_image
     from seatrial.cli.job_logs import save_logs
+    from seatrial.cli.request import Request, start
     from seatrial.model.verdict import Verdict
     from seatrial.planning.project import load_project, load_suite
 

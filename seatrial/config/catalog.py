@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterator
 
-from seatrial.config.gate import Config, InstanceChoice
+from seatrial.config.gate import Config
+from seatrial.config.instance_choice import InstanceChoice
 from seatrial.config.suite import Given, When
 from seatrial.model.case import Case, Package
 from seatrial.model.plan import RunLimits

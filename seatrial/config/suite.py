@@ -16,8 +16,9 @@ from pydantic import (
     model_validator,
 )
 
-from seatrial.config.gate import Framework, InstanceChoice
 from seatrial.config.hyperparameters import DistributionEntry
+from seatrial.config.instance_choice import InstanceChoice
+from seatrial.config.rule import Framework
 from seatrial.model.case import Distribution, Driver, InputMode, Launcher, StandIn
 from seatrial.model.expect import Expect
 from seatrial.model.fields import (

@@ -8,7 +8,8 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from seatrial.config.catalog import Candidate
-from seatrial.config.gate import FRAMEWORKS, choose_type
+from seatrial.config.instance_choice import choose_type
+from seatrial.config.rule import FRAMEWORKS
 from seatrial.config.suite import When, version_range
 from seatrial.model.case import Case
 from seatrial.model.errors import UsageError

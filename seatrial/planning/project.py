@@ -8,9 +8,10 @@ from itertools import chain
 from pathlib import Path
 
 from seatrial.config.catalog import Candidate, Catalog, Suite
-from seatrial.config.gate import DEFAULT_SUITE, Config, Rule
+from seatrial.config.gate import Config
 from seatrial.config.loading import parse_config, read_config
 from seatrial.config.prices import hourly_price
+from seatrial.config.rule import DEFAULT_SUITE, Rule
 from seatrial.config.yaml_file import Document, Location, shown
 from seatrial.model.fields import did_you_mean
 from seatrial.planning.applicability import named_by, stated_waits

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from seatrial.config.gate import Config, Rule
+from seatrial.config.gate import Config
+from seatrial.config.rule import Rule
 from seatrial.model.case import Case
 from seatrial.model.delivery import Place
 from seatrial.model.digest import SESSION, RecordedSession

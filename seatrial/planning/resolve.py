@@ -9,8 +9,10 @@ from pydantic import JsonValue
 
 from seatrial.config.case_rules import faults
 from seatrial.config.catalog import Candidate
-from seatrial.config.gate import Config, Rule, choose_type
+from seatrial.config.gate import Config
+from seatrial.config.instance_choice import choose_type
 from seatrial.config.prices import hourly_price
+from seatrial.config.rule import Rule
 from seatrial.model.case import Case, Fallback, InstanceGroup
 from seatrial.model.errors import UsageError
 from seatrial.model.expect import Expect

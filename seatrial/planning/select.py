@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 from string import Formatter
 
 from seatrial.config.catalog import Candidate, Catalog, Suite
-from seatrial.config.gate import DEFAULT_SUITE, Config, Rule
+from seatrial.config.gate import Config
+from seatrial.config.rule import DEFAULT_SUITE, Rule
 from seatrial.config.suite import When
 from seatrial.model.case import Case
 from seatrial.model.errors import UsageError

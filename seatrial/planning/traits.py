@@ -7,7 +7,7 @@ from typing import cast, get_args
 
 from packaging.version import Version
 
-from seatrial.config.gate import FRAMEWORKS, Traits
+from seatrial.config.rule import FRAMEWORKS, Traits
 from seatrial.model.image import VERSION, Accelerator, Image, ImageRecord
 
 LABEL_PREFIX = "seatrial."

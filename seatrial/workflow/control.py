@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 from typing import assert_never
 
-from seatrial.config.gate import Rule, Traits
+from seatrial.config.rule import Rule, Traits
 from seatrial.model.errors import UsageError
 from seatrial.model.image import ImageRecord, ImageRef
 from seatrial.model.plan import RunLimits

@@ -1,6 +1,6 @@
 """Records how a pytest session ended, for the rules that require it."""
 
-from seatrial.config.gate import require_session
+from seatrial.config.rule import require_session
 from seatrial.model.digest import RecordedSession
 from seatrial.model.errors import UsageError
 from seatrial.model.image import ImageRecord

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from seatrial.config.gate import Rule
+from seatrial.config.rule import Rule
 from seatrial.model.capacity import MAX_PRIORITY
 from seatrial.model.digest import ProcessedPush, SweptTags, TagRun
 from seatrial.model.image import ImageRecord, ImageRef, short_digest

@@ -10,7 +10,8 @@ import pytest
 from typer.main import get_command
 
 from seatrial.cli.app import app
-from seatrial.config.gate import Config, Rule
+from seatrial.config.gate import Config
+from seatrial.config.rule import Rule
 from seatrial.config.suite import CaseEntry, SuiteFile
 from seatrial.config.yaml_file import Document
 from seatrial.model.expect import Expect

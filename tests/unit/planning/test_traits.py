@@ -2,7 +2,7 @@
 
 import pytest
 
-from seatrial.config.gate import Traits
+from seatrial.config.rule import Traits
 from seatrial.model.image import ImageRecord
 from seatrial.planning.claims import read_claims
 from seatrial.planning.traits import read_traits
