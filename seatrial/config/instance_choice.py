@@ -7,7 +7,6 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    PlainSerializer,
 )
 
 from seatrial.model.fields import (
@@ -45,8 +44,6 @@ InstanceTypes = Annotated[
     Field(min_length=1, max_length=_MAX_INSTANCE_TYPES),
     AfterValidator(_alike),
     one_or_many(InstanceType),
-    # One type is dumped as it was before lists, so that a deployed gate of that time can read it.
-    PlainSerializer(lambda types: types if types[1:] else types[0]),
 ]
 InstanceChoice = Annotated[
     dict[Accelerator | Literal["any"], InstanceTypes],
