@@ -189,7 +189,7 @@ FILES = (
             "--framework-version=2.9.0",
         ),
         {"PYTHONPATH": ".:src"},
-        packages=("packaging==25.0",),
+        packages=("packaging==25.0", "opencv-python-headless==4.13.0.92"),
         made_up_mnist="test/sagemaker_tests/pytorch/training/resources/mnist/data/training",
     ),
     PublicFile(

@@ -10,8 +10,11 @@ from pathlib import Path
 from seatrial.offline.environments.recipe import Environment, Recipe
 
 MOUNT = "/opt/conda"
-ADDED_PACKAGES = "added/lib/python3.11/site-packages"
-"""Where the packages are, within an environment of `with_packages`."""
+PACKAGES_MOUNT = "/opt/packages"
+SITE_PACKAGES = "lib/python3.11/site-packages"
+PATH_FILE = "added.pth"
+"""In the user's site folder, it puts added packages before the stand-in's own but after the
+standard library, which an old backport such as `typing` would otherwise replace."""
 
 # The toolkit's mpirun options do not work with OpenMPI 5.
 _HOST = ("python 3.11.*", "openmpi 4.1.6.*", "mpi4py 4.1.*", "openssh 10.*", "bubblewrap 0.11.*")
@@ -167,4 +170,8 @@ def with_packages(base: Environment, packages: Collection[str]) -> Recipe:
     """A layer over a built stand-in. Unlike uv, pip leaves out what the stand-in has already."""
     venv = (str(base.python), "-I", "-m", "venv", "--system-site-packages", "--without-pip")
     install = ("added/bin/python", "-I", "-m", "pip", "install", "--no-input", "--")
-    return Recipe("packages", commands=((*venv, "added"), (*install, *sorted(set(packages)))))
+    return Recipe(
+        "packages",
+        files={PATH_FILE: f"import site; site.addsitedir({PACKAGES_MOUNT!r})\n"},
+        commands=((*venv, "added"), (*install, *sorted(set(packages)))),
+    )

@@ -16,7 +16,13 @@ from pathlib import Path
 from typing import Literal
 
 from seatrial.offline.environments import BuildError, Environment, cache_folder, ensure
-from seatrial.offline.environments.training import ADDED_PACKAGES, MOUNT, with_packages
+from seatrial.offline.environments.training import (
+    MOUNT,
+    PACKAGES_MOUNT,
+    PATH_FILE,
+    SITE_PACKAGES,
+    with_packages,
+)
 from seatrial.offline.hosts import relay, stand_in
 from seatrial.offline.hosts.job import HostJob, HostsError, OnLog, RunningJob
 from seatrial.offline.hosts.layout import TOOLS, Layout
@@ -28,7 +34,6 @@ _UNSHARE = ("unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--m
 _PACKAGES = {"unshare": "util-linux", "nsenter": "util-linux", "ip": "iproute2"}
 _BRIDGE = IPv4Address("10.77.0.1")
 _HOME = "/home/trainer"
-_PACKAGES_MOUNT = "/opt/packages"
 # sshd as user 0 wants to switch to other users, and the namespace has only one.
 _USER_ID = "1000"
 
@@ -115,8 +120,8 @@ def _stand_in_software(job: HostJob) -> _Software:
     variables = stand_in.VARIABLES | stand_in.toolkit_variables(recipe)
     readable = {}
     if added := _added_packages(job, environment):
-        readable[_PACKAGES_MOUNT] = added
-        variables["PYTHONPATH"] = _PACKAGES_MOUNT
+        readable[PACKAGES_MOUNT] = added / "added" / SITE_PACKAGES
+        readable[f"{_HOME}/.local/{SITE_PACKAGES}/{PATH_FILE}"] = added / PATH_FILE
     commands = {"train": "python -m sagemaker_training.cli.train"}
     return _Software(environment, MOUNT, variables, commands, readable)
 
@@ -143,7 +148,7 @@ def _added_packages(job: HostJob, environment: Environment) -> Path | None:
     if not job.packages:
         return None
     try:
-        return ensure(with_packages(environment, job.packages)).prefix / ADDED_PACKAGES
+        return ensure(with_packages(environment, job.packages)).prefix
     except BuildError as error:
         said = [line for line in str(error).splitlines() if line.startswith("ERROR")] or [
             str(error)

@@ -64,6 +64,17 @@ def test_the_toolkit_counts_the_stand_in_devices(
 
 
 @pytest.mark.emulator
+def test_added_packages_replace_the_stand_ins_but_not_the_standard_library(sandbox, tmp_path):
+    said = "import six, typing; print(six.__version__, typing.__file__)"
+    packages = ("six==1.16.0", "typing==3.7.4.3")
+    job = shell_job(f'python -c "{said}"', instance_count=1, packages=packages)
+
+    lines = run(sandbox, job, tmp_path).lines("algo-1")
+
+    assert lines == ["1.16.0 /opt/conda/lib/python3.11/typing.py"]
+
+
+@pytest.mark.emulator
 def test_a_job_sees_no_files_of_the_user_and_cannot_alter_its_environment(sandbox, tmp_path):
     script = f"test -e {__file__} && echo seen; touch /opt/conda/x 2> /dev/null || echo read-only"
 
