@@ -9,13 +9,13 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from seatrial.cli.app import app
-from seatrial.config import gate, suite
+from seatrial.config import gate, rule, suite
 
 _GENERATED = "<!-- Written by `make generated`. Change the help or the description in the code. -->"
 _MODELS: dict[str, type[BaseModel]] = {
     "seatrial.yaml": gate.Config,
-    "A rule": gate.Rule,
-    "A rule's traits": gate.Traits,
+    "A rule": rule.Rule,
+    "A rule's traits": rule.Traits,
     "A region in per_region": gate.RegionConfig,
     "A suite": suite.SuiteFile,
     "A case": suite.CaseEntry,
