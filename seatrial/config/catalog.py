@@ -36,6 +36,14 @@ class Suite(Value):
     def packages(self) -> tuple[Package, ...]:
         return tuple(dict.fromkeys(p for each in self.candidates for p in each.case.packages))
 
+    def with_cases_changed(self, **changes: object) -> "Suite":
+        """A copy in which each case has these values."""
+        candidates = tuple(
+            each.model_copy(update={"case": each.case.replace(**changes)})
+            for each in self.candidates
+        )
+        return self.model_copy(update={"candidates": candidates})
+
 
 class Catalog(Value):
     """In `config`, each rule's `suites` has become the ids of its cases, beside any `default`."""

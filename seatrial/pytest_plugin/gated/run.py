@@ -167,5 +167,4 @@ def _unique(suite: Suite) -> Suite:
     [candidate] = suite.candidates
     request: dict[str, Any] = dict(candidate.case.request)
     request["Tags"] = [*request.get("Tags", ()), {"Key": "pytest-job", "Value": uuid4().hex}]
-    tagged = candidate.model_copy(update={"case": candidate.case.replace(request=request)})
-    return suite.model_copy(update={"candidates": (tagged,)})
+    return suite.with_cases_changed(request=request)

@@ -33,6 +33,7 @@ def carried(request: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def uncarried(request: Mapping[str, Any]) -> dict[str, Any]:
+    """The request without the fields that `carried` names."""
     fields = carried(request)
     return {name: value for name, value in request.items() if name not in fields}
 
@@ -49,7 +50,5 @@ def with_debugger(loaded: LoadedSuite, request: Mapping[str, Any], region: str) 
         rule_images={region: rules[0]["RuleEvaluatorImage"]},
         collections=request["DebugHookConfig"].get("CollectionConfigurations", ()),
     )
-    [candidate] = loaded.suite.candidates
-    case = candidate.case.replace(debugger=Debugger(profiler_interval_ms=interval), sdk=parts)
-    candidates = (candidate.model_copy(update={"case": case}),)
-    return replace(loaded, suite=loaded.suite.model_copy(update={"candidates": candidates}))
+    debugger = Debugger(profiler_interval_ms=interval)
+    return replace(loaded, suite=loaded.suite.with_cases_changed(debugger=debugger, sdk=parts))
